@@ -11,8 +11,8 @@ import numpy as np
 from causalcli import workers
 from causalcli.options import ReadOptions, StudyOptions
 from causalcli.simulation.lookalike.realism import held_out_realism, realism
+from causalcli.study.loading import read_study
 from causalcli.workflows.imitate import GENERATORS
-from causalcli.workflows.inputs import read_study
 
 STUDIES = {
     "pension_401k": StudyOptions(

@@ -13,13 +13,17 @@ from collections import defaultdict
 import numpy as np
 
 from causalcli import workers
-from causalcli.analysis.allocation import allocate, gain_of
-from causalcli.analysis.ranking import rankings
-from causalcli.nuisance.scores import contrasts
+from causalcli.designs.design import pseudo_outcomes
+from causalcli.inference.ranking import rankings
+from causalcli.learners.held_out import held_out_design, held_out_effects
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
-from causalcli.workflows.evaluate import EvaluateOptions, evaluate
-from causalcli.workflows.fit import evidence_of, fit
+from causalcli.policy.allocation import allocate, gain_of
+from causalcli.tables.sources import open_table
+from causalcli.workflows.evaluate import evaluate
+from causalcli.workflows.evaluate.options import EvaluateOptions
+from causalcli.workflows.evaluate.reading import read_under
+from causalcli.workflows.fit import fit
 from causalcli.workflows.simulate import simulate
 
 ALL = StudyOptions(features=("all",))
@@ -72,10 +76,8 @@ def held_out(args):
 
 
 def true_policy_value(args, model, heterogeneity):
-    from causalcli.workflows.inputs import reread_study
-
     table = draw(args, 10**6 + 1, rows=500_000, noise=0.0, heterogeneity=heterogeneity)
-    study = reread_study(table, ReadOptions(), model.encoding).study
+    study = read_under(model.encoding, open_table(table), [], optional=False).inputs.study
     truth = table.filter(like="true_cate_").to_numpy()
     choice = allocate(model.effects(study.x), np.zeros(study.n_levels))
     return np.mean(study.y - gain_of(study.level, truth) + gain_of(choice, truth))
@@ -118,18 +120,19 @@ def budget(args):
 def econml(args):
     from econml.validate import DRTester
 
-    from causalcli.estimators import learner_named
-    from causalcli.workflows.fit import bounded_held_out
-    from causalcli.workflows.inputs import read_study
+    from causalcli.learners import learner_named
+
+    pass
+    from causalcli.study.loading import read_study
 
     task = Task(read_study(draw(args, 0, heterogeneity=STRONG), ReadOptions(), ALL).study, LearnOptions(args.learner))
     learnt = learner_named(args.learner).learn(task)
-    evidence, effects = evidence_of(task, learnt), bounded_held_out(task, learnt)
+    design, effects = held_out_design(task, learnt), held_out_effects(task, learnt)
     tester = DRTester(model_regression=None, model_propensity=None, cate=None)
-    tester.treatments, tester.n_treat, tester.dr_val_ = np.arange(3), 2, contrasts(evidence.scores)
+    tester.treatments, tester.n_treat, tester.dr_val_ = np.arange(3), 2, pseudo_outcomes(design)
     tester.cate_preds_train_ = tester.cate_preds_val_ = effects
     grids = {"every percentile": np.linspace(0, 100, args.rows + 1), "5th to 95th": np.linspace(5, 95, 50)}
-    ours = rankings(evidence, effects)[0]
+    ours = rankings(design, effects)[0]
     for name, metric in (("autoc", "toc"), ("qini", "qini")):
         print(name, "causalcli:", *(f"{getattr(each, name).value:.4f} ({getattr(each, name).se:.4f})" for each in ours))
         for title, grid in grids.items():

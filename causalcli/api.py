@@ -14,20 +14,20 @@ import pyarrow as pa
 
 from causalcli import workers
 from causalcli.errors import UsageError
+from causalcli.model.model import Model, load_model
 from causalcli.notices import Notice
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.policy.objective import ObjectiveOptions
 from causalcli.report.document import Document, document_of
-from causalcli.storage.tables import Source
+from causalcli.tables.sources import Source
 from causalcli.workflows import check as checking
 from causalcli.workflows import compare as comparing
 from causalcli.workflows import evaluate as evaluating
 from causalcli.workflows import fit as fitting
-from causalcli.workflows.evaluate import EvaluateOptions
-from causalcli.workflows.goal import GoalOptions
-from causalcli.workflows.model import Model, load_model
+from causalcli.workflows.compare.holdout import Scoring
+from causalcli.workflows.evaluate.options import EvaluateOptions
 from causalcli.workflows.predict import Predictions, PredictOptions
 from causalcli.workflows.simulate import simulate
-from causalcli.workflows.trial import Scoring
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,7 @@ class CateModel:
         """A `cate_<level>` column for each level but the control, on the table's own index."""
         flags = {"keep": (), **flags}
         if flags.pop("recommend", False):
-            flags["recommend"] = _take(GoalOptions, flags)
+            flags["recommend"] = _take(ObjectiveOptions, flags)
         read, options = _take(ReadOptions, flags), _take(PredictOptions, flags)
         with _budget(jobs, flags):
             predictions = Predictions(self._model, table, read, options)
@@ -87,7 +87,7 @@ def load(path: str | os.PathLike[str]) -> CateModel:
 
 def evaluate(table: Source, model: CateModel | None = None, *, jobs: int | None = None, **flags: Any) -> Document:
     """What `evaluate --json` prints."""
-    flags["goal"] = _take(GoalOptions, flags)
+    flags["objective"] = _take(ObjectiveOptions, flags)
     read, study, options = _take(ReadOptions, flags), _take(StudyOptions, flags), _take(EvaluateOptions, flags)
     with _budget(jobs, flags):
         return document_of(evaluating.evaluate(table, model._model if model else None, options, study, read))

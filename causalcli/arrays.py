@@ -1,5 +1,6 @@
 """Names for array types, and the few array helpers that every layer needs."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,3 +22,26 @@ def sample_rows(count: int, limit: int, seed: int) -> Ints:
     if count <= limit:
         return np.arange(count)
     return np.sort(np.random.default_rng(seed).choice(count, limit, replace=False))
+
+
+def weighted_mean(values: Floats | Bools, weight: Floats) -> float:
+    return float(weight @ values / weight.sum())
+
+
+def weighted_sd(values: Floats, weight: Floats) -> float:
+    return math.sqrt(weighted_mean((values - weighted_mean(values, weight)) ** 2, weight))
+
+
+def effective_rows(weight: Floats) -> float:
+    """How many equally weighted rows would be as informative (Kish)."""
+    return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
+
+
+def contrasts(per_level: Floats) -> Floats:
+    """Each level's column less the control's."""
+    return per_level[:, 1:] - per_level[:, :1]
+
+
+def at_level(per_level: Floats, level: Ints) -> Floats:
+    """From (rows, levels), each row's entry for its own level."""
+    return per_level[np.arange(len(level)), level]

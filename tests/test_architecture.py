@@ -1,17 +1,20 @@
 """Imports point one way, and each heavy library has one owner."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import causalcli
+from causalcli.cli.main import COMMANDS
 
 PACKAGE = Path(causalcli.__file__).parent
 # A layer may import those after it.
 LAYERS = [
-    *("__main__", "cli", "__init__", "api", "report", "workflows", "estimators", "simulation", "analysis", "storage"),
-    *("nuisance", "models", "study", "workers", "plain", "arrays", "notices", "options", "errors"),
+    *("__main__", "cli", "__init__", "api", "report", "workflows", "results", "model", "diagnostics", "policy"),
+    *("explain", "simulation", "learners", "inference", "designs", "nuisance", "regressors", "predictors", "study"),
+    *("tables", "workers", "serialize", "arrays", "notices", "options", "errors"),
 ]
 OWNERS = {
     "typer": "cli",
@@ -20,8 +23,8 @@ OWNERS = {
     "dask": "workers",
     "matplotlib": "report",
     "jinja2": "report",
-    "lightgbm": "models",
-    "xgboost": "models",
+    "lightgbm": "regressors",
+    "xgboost": "regressors",
 }
 
 
@@ -44,3 +47,17 @@ def test_imports_point_down():
 @pytest.mark.parametrize(("library", "owner"), OWNERS.items())
 def test_a_library_is_known_to_one_layer(library, owner):
     assert {layer for _, layer, name in imports() if name[0] == library} <= {owner}
+
+
+def test_workflows_are_the_commands_and_never_import_each_other():
+    modules = {path.stem for path in (PACKAGE / "workflows").iterdir() if not path.name.startswith("_")}
+    assert modules == {*COMMANDS, "imitate"}  # It is `simulate --from`.
+    for path, layer, name in imports():
+        if layer == "workflows" and name[:2] == ["causalcli", "workflows"]:
+            assert name[2] == path.relative_to(PACKAGE).parts[1]
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []

@@ -7,11 +7,12 @@ import pytest
 from scipy.special import expit
 from studies import confounded_study
 
-from causalcli.analysis.evidence import Evidence
-from causalcli.estimators import auto
+from causalcli.inference.estimands import average_effects
+from causalcli.learners import auto
+from causalcli.learners.held_out import held_out_design
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
-from causalcli.plain import from_plain, to_plain
+from causalcli.serialize import deserialize, serialize
 from causalcli.study.data import Study
 
 
@@ -32,7 +33,7 @@ def world(means_of, rows=1500, columns=4, observe=lambda random, mean: random.no
 
 
 def error(fit, x, truth):
-    return np.sqrt(np.mean((fit.effects.predict(x) - truth) ** 2))
+    return np.sqrt(np.mean((fit.response.effects.predict(x) - truth) ** 2))
 
 
 def weight_of(fit, *names):
@@ -45,8 +46,8 @@ def test_a_rule_among_idle_covariates_is_found_and_its_intervals_cover():
     assert error(fit, x, truth) < 0.3 * truth.std()
     assert weight_of(fit, "terms") > 0.7
     assert sum(weight for _, weight, _ in fit.blend) == pytest.approx(1)
-    half_width = from_plain(to_plain(fit.half_width)).predict(x)
-    assert np.mean(np.abs(fit.effects.predict(x) - truth) < half_width) > 0.9
+    half_width = deserialize(serialize(fit.response.half_width)).predict(x)
+    assert np.mean(np.abs(fit.response.effects.predict(x) - truth) < half_width) > 0.9
     assert half_width.mean() < 0.5 * truth.std()
 
 
@@ -104,7 +105,7 @@ def test_repeating_rows_within_clusters_does_not_narrow_the_intervals():
     study, _ = confounded_study(300, slope=0.5)
     rows = np.repeat(np.arange(300), 6)
     once, repeated = learn(study)[0], learn(replace(study.take(rows), cluster=rows))[0]
-    assert repeated.half_width.predict(study.x).mean() > 0.7 * once.half_width.predict(study.x).mean()
+    assert repeated.response.half_width.predict(study.x).mean() > 0.7 * once.response.half_width.predict(study.x).mean()
 
 
 @pytest.mark.parametrize("outcome", [lambda study: 3.0 * study.level, lambda study: 1.0 * (np.arange(len(study)) == 7)])
@@ -113,8 +114,8 @@ def test_an_outcome_without_noise_or_with_one_event_gives_finite_effects(outcome
     y = outcome(study)
     fit, _ = learn(replace(study, x=study.x[:, :1], categories=(0,), y=y, binary=y.max() == 1))
     plain = [y[study.level == level].mean() - y[study.level == 0].mean() for level in (1, 2)]
-    np.testing.assert_allclose(fit.effects.predict(study.x[:, :1]).mean(axis=0), plain, atol=0.05)
-    assert np.isfinite(fit.half_width.predict(study.x[:, :1])).all()
+    np.testing.assert_allclose(fit.response.effects.predict(study.x[:, :1]).mean(axis=0), plain, atol=0.05)
+    assert np.isfinite(fit.response.half_width.predict(study.x[:, :1])).all()
 
 
 def test_intervals_of_the_average_effect_cover_the_truth_and_a_naive_one_does_not():
@@ -123,7 +124,7 @@ def test_intervals_of_the_average_effect_cover_the_truth_and_a_naive_one_does_no
     for seed in range(6):
         study, _ = confounded_study(400, seed)
         fit, task = learn(study)
-        estimates = Evidence.of(study, fit.means, task.propensity.values).effects()
+        estimates = average_effects(held_out_design(task, fit))
         for level, truth, estimate in zip((1, 2), (1, 3), estimates, strict=True):
             difference = study.y[study.level == level].mean() - study.y[study.level == 0].mean()
             covered.append(estimate.lower < truth < estimate.upper)

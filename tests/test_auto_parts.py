@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from causalcli.estimators.auto.candidates import Candidate
-from causalcli.estimators.auto.covariance import Evidence, level_kernels
-from causalcli.estimators.auto.histograms import Histograms, Residuals
-from causalcli.estimators.auto.noise import design_effect, noise_variance, reined
-from causalcli.estimators.auto.ramps import ABOVE, BELOW, FALL, LINE, RISE, Factor, Knots
-from causalcli.estimators.auto.sample import Sample
-from causalcli.estimators.auto.shrinkage import Moments, shrink
-from causalcli.estimators.auto.slots import EMPTY, Pool, Slots
-from causalcli.estimators.auto.stacking import effect_errors, held_out_blend, outcome_errors
+from causalcli.learners.auto.blend.candidates import Candidate
+from causalcli.learners.auto.blend.stacking import effect_errors, held_out_blend, outcome_errors
+from causalcli.learners.auto.gp.covariance import MarginalLikelihood, level_kernels
+from causalcli.learners.auto.hinge_basis import ABOVE, BELOW, FALL, LINE, RISE, Factor, Knots
+from causalcli.learners.auto.noise import design_effect, huberized, noise_variance
+from causalcli.learners.auto.sample import Sample
+from causalcli.learners.auto.sampler.gibbs import EMPTY, GibbsSampler, RegressorPool
+from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
+from causalcli.learners.auto.shrinkage import Moments, shrink
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_histograms_find_a_set_of_categories(random):
 def test_reining_calms_outliers_and_keeps_lopsided_means(random):
     level = np.arange(4000) % 2
     residuals = random.normal(size=4000) + 30.0 * level * (random.random(4000) < 0.02)
-    calm = reined(residuals, level)
+    calm = huberized(residuals, level)
     assert calm.var() < 0.25 * residuals.var()
     np.testing.assert_allclose(np.bincount(level, calm), np.bincount(level, residuals))
 
@@ -93,19 +93,19 @@ def test_the_sampler_visits_models_as_often_as_enumeration_says(random):
         total += chance
         expected += chance * np.bincount(held, variance * solved @ x[:, held], 4)
 
-    pool = Pool((x.T @ x)[None], (y @ x)[None], np.ones((1, 1)))
-    slots = Slots(pool, np.array([0, EMPTY, EMPTY]), np.full(3, variance))
+    pool = RegressorPool((x.T @ x)[None], (y @ x)[None], np.ones((1, 1)))
+    sampler = GibbsSampler(pool, np.array([0, EMPTY, EMPTY]), np.full(3, variance))
     means = []
     for _ in range(2000):
-        slots.sweep(lambda: log_odds, np.array([variance]), np.ones(1), random)
-        means.append(np.bincount(slots.regressors(), slots.coefficients()[slots.held != EMPTY], 4))
+        sampler.sweep(lambda: log_odds, np.array([variance]), np.ones(1), random)
+        means.append(np.bincount(sampler.regressors(), sampler.coefficients()[sampler.held != EMPTY], 4))
     np.testing.assert_allclose(np.mean(means, axis=0), expected / total, atol=0.015)
 
 
 def test_the_gradient_of_the_evidence_matches_differences(random):
     kernels = level_kernels(3, (0.0, 1.0, 3.0))
     x, level = random.normal(size=(40, 2)), np.arange(40) % 3
-    evidence = Evidence(x, level, random.normal(size=40), random.uniform(0.5, 2, 40), kernels)
+    evidence = MarginalLikelihood(x, level, random.normal(size=40), random.uniform(0.5, 2, 40), kernels)
     values = random.normal(-0.5, 0.5, 2 * (2 + 2 + 1 + 3) + 1)
     np.testing.assert_allclose(evidence(values)[1], approx_fprime(values, lambda v: evidence(v)[0], 1e-6), atol=2e-3)
 

@@ -6,10 +6,10 @@ from studies import confounded_study
 
 import causalcli
 from causalcli.errors import DataError, UsageError
-from causalcli.estimators import knn
-from causalcli.estimators.lineup import lineup
+from causalcli.learners import knn
 from causalcli.nuisance.crossfit import Recipe
 from causalcli.options import LearnOptions
+from causalcli.workflows.compare.grid import grid
 
 
 def frame(seed=0, rows=800, truth=True):
@@ -72,7 +72,7 @@ def test_one_failure_loses_no_other_result(tmp_path, monkeypatch):
 
 
 def test_options_go_to_the_learners_that_can_use_them():
-    runs = lineup(["dr", "knn"], ["xgboost", "linear"], LearnOptions(param={"gamma": 1}, tune=True))
+    runs = grid(["dr", "knn"], ["xgboost", "linear"], LearnOptions(param={"gamma": 1}, tune=True))
     assert [(each.learner, each.base, dict(each.param), each.tune) for each in runs] == [
         ("dr", "xgboost", {"gamma": 1}, False),
         ("dr", "xgboost", {"gamma": 1}, True),
@@ -81,9 +81,9 @@ def test_options_go_to_the_learners_that_can_use_them():
         ("knn", None, {}, False),
     ]
     with pytest.raises(UsageError, match="--param gamma"):
-        lineup(["dr"], ["linear"], LearnOptions(param={"gamma": 1}))
+        grid(["dr"], ["linear"], LearnOptions(param={"gamma": 1}))
     with pytest.raises(UsageError, match="--base"):
-        lineup(["knn"], ["linear"], LearnOptions())
+        grid(["knn"], ["linear"], LearnOptions())
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from studies import confounded_study
 
-from causalcli.estimators import LEARNERS
-from causalcli.estimators.held_out import held_out_effects, held_out_means
-from causalcli.models.bases import BASES, base_named
-from causalcli.models.bases.contract import Base, Split
-from causalcli.models.combine import Constant
+from causalcli.learners import LEARNERS
+from causalcli.learners.held_out import held_out_design, held_out_effects
 from causalcli.nuisance import crossfit
 from causalcli.nuisance.folds import assign_folds
 from causalcli.nuisance.task import Task
 from causalcli.nuisance.tuning import tune
 from causalcli.options import LearnOptions
+from causalcli.predictors.combine import Constant
+from causalcli.regressors import BASES, base_named
+from causalcli.regressors.contract import Base, Split
 
 STUDY, TRUTH = confounded_study(300)
 
@@ -42,7 +42,7 @@ def test_no_row_is_predicted_by_a_fit_that_saw_it(form, folds, monkeypatch):
     monkeypatch.setattr(crossfit, "base_named", lambda name: Base(fit, {}, {}))
     task = Task(STUDY, LearnOptions(form, folds=folds))
     assert task.outcomes(form).values.any(axis=1).tolist() == [folds == 1] * len(STUDY)
-    assert not held_out_means(task, LEARNERS[form].learn(task)).any()
+    assert not held_out_design(task, LEARNERS[form].learn(task)).means.any()
 
 
 @pytest.mark.parametrize(("name", "folds"), [("t", None), ("t", 1), ("x", None), ("x-kunzel", None), ("knn", None)])

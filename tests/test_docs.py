@@ -11,9 +11,9 @@ import pytest
 from reference import reference
 from running import succeed
 
-from causalcli.estimators import LEARNERS, Learner
-from causalcli.models.bases import BASES, base_named
+from causalcli.learners import LEARNERS, Learner
 from causalcli.nuisance.task import Task
+from causalcli.regressors import BASES, base_named
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

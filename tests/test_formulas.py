@@ -9,28 +9,31 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from studies import confounded_study
 
-from causalcli.estimators import LEARNERS
-from causalcli.models.design import design_for
-from causalcli.models.linear import fit_multinomial
-from causalcli.models.neighbours import NEIGHBOURS
-from causalcli.nuisance.propensity import convex_weights
-from causalcli.nuisance.scores import contrasts, dr_scores, inverse_propensity
+from causalcli.arrays import contrasts
+from causalcli.designs.design import pseudo_outcomes
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.learners import LEARNERS
+from causalcli.nuisance.propensity import convex_weights, inverse_propensity
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
+from causalcli.predictors.combine import Constant
+from causalcli.predictors.linear import fit_multinomial
+from causalcli.predictors.matrix import design_matrix
+from causalcli.predictors.neighbours import NEIGHBOURS
 
 STUDY, TRUTH = confounded_study(300, slope=0.5)
 KNOWN = replace(STUDY, known_propensity=TRUTH.propensity)
 
 
 def learn(name, study, **options):
-    return LEARNERS[name].learn(Task(study, LearnOptions(name, **options))).effects
+    return LEARNERS[name].learn(Task(study, LearnOptions(name, **options))).response.effects
 
 
 def targets_of(name, monkeypatch):
     """What the learner regresses, given the true nuisances."""
     seen = []
     regress = Task.regress
-    monkeypatch.setattr(Task, "outcomes", lambda *_: SimpleNamespace(values=TRUTH.means))
+    monkeypatch.setattr(Task, "outcomes", lambda *_: SimpleNamespace(values=TRUTH.means, model=Constant(np.zeros(3))))
     monkeypatch.setattr(Task, "regress", lambda *args: seen.extend(args[2]) or regress(*args))
     learn(name, KNOWN, base="linear")
     return seen
@@ -67,7 +70,9 @@ def test_kunzel_fits_each_side_on_its_own_rows(monkeypatch):
 def test_kunzel_gives_the_propensity_to_the_model_of_the_control_rows(monkeypatch):
     # Against means of zero, the control's rows impute an effect of 1 and the others an effect of 0.
     study = replace(STUDY, y=-1.0 * (STUDY.level == 0), known_propensity=np.tile([0.6, 0.3, 0.1], (len(STUDY), 1)))
-    monkeypatch.setattr(Task, "outcomes", lambda *_: SimpleNamespace(values=np.zeros((len(STUDY), 3))))
+    monkeypatch.setattr(
+        Task, "outcomes", lambda *_: SimpleNamespace(values=np.zeros((len(STUDY), 3)), model=Constant(np.zeros(3)))
+    )
     np.testing.assert_allclose(learn("x-kunzel", study).predict(STUDY.x[:1]), [[1 / 3, 1 / 7]])
 
 
@@ -148,8 +153,8 @@ def test_the_score_needs_only_one_nuisance_to_be_right(right_means, right_propen
     study, truth = confounded_study(40_000)
     means = truth.means if right_means else np.zeros_like(truth.means)
     shares = np.tile(np.bincount(study.level) / len(study), (len(study), 1))
-    scores = dr_scores(study, means, truth.propensity if right_propensity else shares)
-    error = np.abs(contrasts(scores).mean(axis=0) - [1, 3]).max()
+    design = Unconfounded.of(study, means, truth.propensity if right_propensity else shares)
+    error = np.abs(pseudo_outcomes(design).mean(axis=0) - [1, 3]).max()
     assert error < 0.1 if right_means or right_propensity else error > 0.5
 
 
@@ -174,6 +179,6 @@ def test_convex_weights_match_a_general_optimiser(seed):
 
 def test_the_multinomial_fit_matches_scikit_learns():
     weight = np.random.default_rng(0).uniform(0.5, 1.5, len(STUDY))
-    ours = fit_multinomial(design_for(STUDY.x, STUDY.categories), STUDY.x, np.eye(3)[STUDY.level], weight, 10.0)
+    ours = fit_multinomial(design_matrix(STUDY.x, STUDY.categories), STUDY.x, np.eye(3)[STUDY.level], weight, 10.0)
     twin = LogisticRegression(C=0.1, tol=1e-8).fit(STUDY.x, STUDY.level, weight)
     np.testing.assert_allclose(ours.predict(STUDY.x), twin.predict_proba(STUDY.x), atol=2e-3)

@@ -8,8 +8,8 @@ import pytest
 from studies import mixed_frame
 
 import causalcli
-from causalcli.estimators import LEARNERS
-from causalcli.models.bases import BASES, DEFAULT_BASE
+from causalcli.learners import LEARNERS
+from causalcli.regressors import BASES, DEFAULT_BASE
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalcli.api.CausalWarning")
 
@@ -82,3 +82,14 @@ def test_weights_decide_whose_effect_is_estimated(setup):
     frame["outcome"] += 20 * (frame["treatment"] == "email") * np.where(heavy, 1, -1)
     frame["weight"] = np.where(heavy, 50e-9, 1e-9)
     assert fit(setup, frame, weight="weight").predict(NEW)["cate_email"].mean() > 12
+
+
+@every_setup
+@pytest.mark.parametrize("binary", [False, True])
+def test_outcomes_follow_the_table_and_differ_by_the_effects(setup, binary):
+    frame = mixed_frame(binary=binary)
+    rows = fit(setup, frame, no_summary=setup[0] not in ("m", "iptw")).predict(frame, outcomes=True)
+    np.testing.assert_allclose(rows["outcome_phone"] - rows["outcome_control"], rows["cate_phone"], atol=1e-9)
+    control = frame["treatment"] == "control"
+    assert rows["outcome_control"][control].mean() == pytest.approx(frame["outcome"][control].mean(), abs=0.3)
+    assert not binary or rows.filter(like="outcome_").stack().between(0, 1).all()

@@ -7,8 +7,8 @@ from causalcli.options import ReadOptions, StudyOptions
 from causalcli.simulation.lookalike import neural, realism
 from causalcli.simulation.lookalike.bins import bin_outcomes
 from causalcli.simulation.lookalike.generator import Knobs, imitate
+from causalcli.study.loading import read_study
 from causalcli.workflows.imitate import GENERATORS
-from causalcli.workflows.inputs import read_study
 from causalcli.workflows.simulate import simulate
 
 LABELS = ["0", "1", "2"]

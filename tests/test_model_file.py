@@ -14,9 +14,9 @@ from running import run, succeed
 from studies import mixed_frame
 
 import causalcli
-from causalcli import plain
+from causalcli import serialize
 from causalcli.errors import ModelError
-from causalcli.storage import model_file
+from causalcli.model import file
 
 FRAME = mixed_frame()
 RELEASED = sorted((Path(__file__).parent / "models").glob("format-*/*.pkl"))
@@ -31,15 +31,15 @@ def saved(tmp_path_factory):
 
 def resealed(saved, path, **changes):
     """A file with other entries and a checksum that matches them."""
-    data = pickle.dumps(pickle.loads(saved.read_bytes()) | changes | {"checksum": model_file.BLANK})
-    path.write_bytes(data.replace(model_file.BLANK.encode(), hashlib.sha256(data).hexdigest().encode()))
+    data = pickle.dumps(pickle.loads(saved.read_bytes()) | changes | {"checksum": file.BLANK})
+    path.write_bytes(data.replace(file.BLANK.encode(), hashlib.sha256(data).hexdigest().encode()))
     return path
 
 
 def test_it_is_a_pickle_that_names_no_code(saved):
     opcodes = {opcode.name for opcode, _, _ in pickletools.genops(saved.read_bytes())}
     assert not opcodes & {"GLOBAL", "STACK_GLOBAL", "REDUCE", "INST", "OBJ", "NEWOBJ", "BUILD"}
-    assert pickle.loads(saved.read_bytes())["format"] == 1
+    assert pickle.loads(saved.read_bytes())["format"] == 2
 
 
 def test_the_same_fit_gives_the_same_bytes(saved, tmp_path):
@@ -84,7 +84,7 @@ def test_foreign_newer_and_code_bearing_files_exit_3(saved, tmp_path):
     (tmp_path / "foreign.pkl").write_bytes(pickle.dumps({"model": 1}))
     cases = {
         "not a causalcli model": tmp_path / "foreign.pkl",
-        "Upgrade": resealed(saved, tmp_path / "newer.pkl", format=model_file.FORMAT + 1),
+        "Upgrade": resealed(saved, tmp_path / "newer.pkl", format=file.FORMAT + 1),
         "names the code": resealed(saved, tmp_path / "code.pkl", content=Trap(tmp_path / "ran")),
         "No such file": tmp_path / "absent.pkl",
     }
@@ -95,8 +95,8 @@ def test_foreign_newer_and_code_bearing_files_exit_3(saved, tmp_path):
 
 
 def test_a_model_that_predicts_otherwise_than_when_saved_is_refused(saved, tmp_path):
-    content = model_file.read_model(saved)
-    model_file.write_model(tmp_path / "m.pkl", content | {"probe_effects": content["probe_effects"] * 1.01})
+    content = file.read_model(saved)[0]
+    file.write_model(tmp_path / "m.pkl", content | {"probe_effects": content["probe_effects"] * 1.01})
     with pytest.raises(ModelError, match="does not predict here what it did"):
         causalcli.load(tmp_path / "m.pkl")
 
@@ -111,6 +111,18 @@ def test_released_files_predict_what_they_did(path):
     assert "Average effect" in succeed("inspect", path).stdout
 
 
-def test_every_stored_shape_is_in_a_released_file():
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_migrated_model_can_be_saved_again_and_inspect_gives_each_files_format(path, tmp_path):
+    causalcli.load(path).save(tmp_path / "again.pkl")
+    formats = [succeed("inspect", each, "--json").json["format"] for each in (path, tmp_path / "again.pkl")]
+    assert formats == [int(path.parent.name.removeprefix("format-")), file.FORMAT]
+
+
+def test_format_1_has_no_baseline_and_says_to_fit_again():
+    ran = run("predict", RELEASED[0].with_name("rows.csv"), "-m", RELEASED[0], "--outcomes")
+    assert (ran.code, ran.stdout) == (2, "") and "Fit it again" in ran.stderr
+
+
+def test_every_stored_shape_is_in_a_released_file_or_new_in_this_format():
     strings = {text for path in RELEASED for _, text, _ in pickletools.genops(path.read_bytes()) if type(text) is str}
-    assert set(plain._classes) <= strings
+    assert set(serialize._classes) - strings == {"response"}

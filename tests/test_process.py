@@ -80,7 +80,7 @@ def test_signal_ends_a_long_native_call_and_removes_the_draft(tmp_path, number):
     script = """
 import hashlib, os, sys
 from causalcli.cli.process import supervise
-from causalcli.storage.atomic import replacing
+from causalcli.tables.atomic import replacing
 
 def work():
     vars(os).pop("O_TMPFILE", None)  # As on a system where a draft needs a name.

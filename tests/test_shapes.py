@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
-from causalcli.models.bases import base_named, lightgbm, xgboost
-from causalcli.models.bases.contract import Memo, Sample, Split
-from causalcli.models.combine import AtSettings, Constant, Mix, at_settings, mix
+from causalcli.predictors.combine import AtSettings, Constant, Mix, at_settings, mix
+from causalcli.regressors import base_named, lightgbm, xgboost
+from causalcli.regressors.contract import Memo, Split, TrainingSet
 
 CATEGORIES = (0, 0, 0, 70, 3)
 
 
-def rows(seed, count=1500, gappy=(1, 3)):
+def rows(seed, count=1500, with_missing=(1, 3)):
     random = np.random.default_rng(seed)
     codes = [random.integers(n, size=count) for n in (70, 3)]
     x = np.column_stack([random.normal(size=(count, 3)).round(1), *codes]).astype(np.float32)
-    for column in gappy:
+    for column in with_missing:
         x[random.random(count) < 0.15, column] = np.nan
     filled = np.nan_to_num(x, nan=1.5)
     y = filled[:, 0] * filled[:, 1] + (filled[:, 3] % 3 == 0) + filled[:, 4] * (filled[:, 2] > 0)
@@ -26,14 +26,14 @@ def grown(library, seed, kind="outcome"):
     x, y = rows(seed)
     y = {"outcome": y, "binary": 1.0 * (y > 1), "propensity": np.digitize(y, [0, 1.5]).astype(float)}[kind]
     origin = np.zeros(3 if kind == "propensity" else 1)
-    sample = Sample(x, CATEGORIES, y, np.ones(len(y)), Memo(), kind)
+    sample = TrainingSet(x, CATEGORIES, y, np.ones(len(y)), Memo(), kind)
     grower = library._Grower(sample, np.arange(len(y)), np.arange(0), origin, {"max_depth": 5}, seed)
     for _ in range(25):
         grower.grow()
     return grower.booster, grower.scores(25, 1.0, origin)
 
 
-NEW = rows(99, 5000, gappy=range(5))[0]
+NEW = rows(99, 5000, with_missing=range(5))[0]
 
 
 @pytest.mark.parametrize(("seed", "kind"), [(0, "outcome"), (1, "outcome"), (2, "binary"), (3, "propensity")])
@@ -52,7 +52,7 @@ def test_a_forest():
     x, y = rows(0)
     y = (y - y.mean()) / y.std()
     params = {"n_estimators": 5, "max_features": 1.0, "min_samples_leaf": 20}
-    sample = Sample(x, (0,) * 5, y, np.ones(len(y)), Memo())
+    sample = TrainingSet(x, (0,) * 5, y, np.ones(len(y)), Memo())
     (forest,) = base_named("random-forest").fit(sample, [Split.whole(len(y))], params, 0)
     twin = RandomForestRegressor(random_state=0, **params).fit(x, y.round(4), sample.weight)
     np.testing.assert_allclose(forest.predict(NEW)[:, 0], twin.predict(NEW), atol=1e-9)

@@ -16,7 +16,7 @@ from running import run, succeed
 from causalcli import __version__
 from causalcli.cli import main
 from causalcli.cli.command import command
-from causalcli.cli.flags import Table
+from causalcli.cli.flags import TableArgument
 from causalcli.cli.output import Output, finish
 from causalcli.errors import DataError
 from causalcli.notices import Notice, stage
@@ -50,7 +50,7 @@ class Result:
 
 @command("causalcli toy a.csv", "causalcli toy b.csv")
 def toy(
-    table: Table,
+    table: TableArgument,
     study: StudyOptions,
     learn: LearnOptions,
     read: ReadOptions,

@@ -6,7 +6,7 @@ import pytest
 from studies import confounded_study
 
 import causalcli
-from causalcli.estimators import LEARNERS
+from causalcli.learners import LEARNERS
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
 
@@ -18,7 +18,7 @@ CONSTANT_OR_BLIND = {"linear", "iptw", "psm"}
 
 
 def effects(name, task):
-    return LEARNERS[name].learn(task.using(LearnOptions(name))).effects.predict(task.study.x[:500])
+    return LEARNERS[name].learn(task.using(LearnOptions(name))).response.effects.predict(task.study.x[:500])
 
 
 def frame_of(study):

@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from causalcli.cli.command import command
-from causalcli.cli.flags import Table, run_flag
+from causalcli.cli.flags import TableArgument, run_flag
 from causalcli.cli.output import Output, finish
 from causalcli.options import ReadOptions, StudyOptions
-from causalcli.storage.atomic import check_outputs
+from causalcli.tables.atomic import check_outputs
 
 
 @command(
@@ -17,7 +17,7 @@ from causalcli.storage.atomic import check_outputs
     "causalcli check new.csv -m model.pkl --report checks.xml",
 )
 def check(
-    table: Table,
+    table: TableArgument,
     study: StudyOptions,
     show: Output,
     read: ReadOptions,
@@ -27,9 +27,9 @@ def check(
     seed: Annotated[int, run_flag(metavar="N", min=0, max=2**30 - 1, help="Seeds the propensity model.")] = 0,
 ) -> None:
     """Check that a table can support a causal answer, or that a model can score it."""
+    from causalcli.model.model import load_model
     from causalcli.report.check import conclusion, page
     from causalcli.workflows.check import check
-    from causalcli.workflows.model import load_model
 
     check_outputs([show.report], [table, model])
     result = check(table, load_model(model) if model else None, study, read, seed)

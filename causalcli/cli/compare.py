@@ -10,7 +10,7 @@ from causalcli.cli.flags import Scheduler, learn_flag, output_flag, split_commas
 from causalcli.cli.output import Output, finish
 from causalcli.errors import CausalError
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
-from causalcli.storage.atomic import check_outputs
+from causalcli.tables.atomic import check_outputs
 
 SCORING = "Scoring"
 
@@ -47,9 +47,9 @@ def compare(
 ) -> None:
     """Rank learners on your data. With --tune, each runs both tuned and untuned."""
     from causalcli.report.compare import page
-    from causalcli.storage.writers import check_table_path, table_of, table_writer
+    from causalcli.tables.writers import check_table_path, table_of, table_writer
     from causalcli.workflows.compare import compare
-    from causalcli.workflows.trial import Scoring
+    from causalcli.workflows.compare.holdout import Scoring
 
     check_outputs([output, show.report], tables)
     check_table_path(output)

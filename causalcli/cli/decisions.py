@@ -10,30 +10,33 @@ from causalcli.cli.output import Output
 from causalcli.errors import UsageError
 
 if TYPE_CHECKING:
-    from causalcli.workflows.goal import GoalOptions
+    from causalcli.policy.objective import ObjectiveOptions
 
-goal_flag = partial(Option, rich_help_panel="Recommendations")
+objective_flag = partial(Option, rich_help_panel="Recommendations")
 
-Minimize = Annotated[bool, goal_flag("--minimize", help="Less of the outcome is better.")]
+Minimize = Annotated[bool, objective_flag("--minimize", help="Less of the outcome is better.")]
 Cost = Annotated[
-    list[str] | None, goal_flag(metavar="LEVEL=AMOUNT", help="What a level costs a row. It is taken off the gain.")
+    list[str] | None, objective_flag(metavar="LEVEL=AMOUNT", help="What a level costs a row. It is taken off the gain.")
 ]
 Budget = Annotated[
-    float | None, goal_flag(metavar="AMOUNT", help="The most to spend in all; without --cost, the most rows to treat.")
+    float | None,
+    objective_flag(metavar="AMOUNT", help="The most to spend in all; without --cost, the most rows to treat."),
 ]
 OutcomeValue = Annotated[
-    float, goal_flag(metavar="AMOUNT", help="What one unit of the outcome is worth, in the units of --cost.")
+    float, objective_flag(metavar="AMOUNT", help="What one unit of the outcome is worth, in the units of --cost.")
 ]
 Trim = Annotated[bool, study_flag("--trim", help="Estimate only on rows that had a real chance of every level.")]
-Against = Annotated[
+AgainstFlag = Annotated[
     str | None, output_flag(metavar="COLUMN", help="Plot effects against this in an HTML report, not the top driver.")
 ]
 
 
-def goal_options(minimize: bool, cost: list[str] | None, budget: float | None, outcome_value: float) -> "GoalOptions":
-    from causalcli.workflows.goal import GoalOptions
+def objective_options(
+    minimize: bool, cost: list[str] | None, budget: float | None, outcome_value: float
+) -> "ObjectiveOptions":
+    from causalcli.policy.objective import ObjectiveOptions
 
-    return GoalOptions(minimize, split_pairs("--cost", cost), budget, outcome_value)
+    return ObjectiveOptions(minimize, split_pairs("--cost", cost), budget, outcome_value)
 
 
 def wants_plots(show: Output, against: str | None) -> bool:

@@ -6,11 +6,20 @@ from typing import Annotated
 from typer import Option
 
 from causalcli.cli.command import command
-from causalcli.cli.decisions import Against, Budget, Cost, Minimize, OutcomeValue, Trim, goal_options, wants_plots
-from causalcli.cli.flags import Table, run_flag, split_commas
+from causalcli.cli.decisions import (
+    AgainstFlag,
+    Budget,
+    Cost,
+    Minimize,
+    OutcomeValue,
+    Trim,
+    objective_options,
+    wants_plots,
+)
+from causalcli.cli.flags import TableArgument, run_flag, split_commas
 from causalcli.cli.output import Output, finish
 from causalcli.options import ReadOptions, StudyOptions
-from causalcli.storage.atomic import check_outputs
+from causalcli.tables.atomic import check_outputs
 
 
 @command(
@@ -18,7 +27,7 @@ from causalcli.storage.atomic import check_outputs
     "causalcli evaluate effects.csv --truth-only --require 'mpehe<=0.1'",
 )
 def evaluate(
-    table: Table,
+    table: TableArgument,
     study: StudyOptions,
     show: Output,
     read: ReadOptions,
@@ -41,13 +50,14 @@ def evaluate(
     cost: Cost = None,
     budget: Budget = None,
     outcome_value: OutcomeValue = 1.0,
-    against: Against = None,
+    against: AgainstFlag = None,
     seed: Annotated[int, run_flag(metavar="N", min=0, max=2**30 - 1, help="Seeds every random choice.")] = 0,
 ) -> None:
     """Judge a model or any tool's effects, against the truth or from the data alone."""
+    from causalcli.model.model import load_model
     from causalcli.report.evaluate import page
-    from causalcli.workflows.evaluate import EvaluateOptions, evaluate
-    from causalcli.workflows.model import load_model
+    from causalcli.workflows.evaluate import evaluate
+    from causalcli.workflows.evaluate.options import EvaluateOptions
 
     check_outputs([show.report], [table, model])
     options = EvaluateOptions(
@@ -56,7 +66,7 @@ def evaluate(
         by=by,
         placebo=placebo,
         trim=trim,
-        goal=goal_options(minimize, cost, budget, outcome_value),
+        objective=objective_options(minimize, cost, budget, outcome_value),
         plots=wants_plots(show, against),
         against=against,
         seed=seed,

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 from causalcli.cli.command import command
-from causalcli.cli.decisions import Against, Trim, wants_plots
-from causalcli.cli.flags import Scheduler, Table, output_flag
+from causalcli.cli.decisions import AgainstFlag, Trim, wants_plots
+from causalcli.cli.flags import Scheduler, TableArgument, output_flag
 from causalcli.cli.output import Output, finish
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
-from causalcli.storage.atomic import check_outputs
+from causalcli.tables.atomic import check_outputs
 
 
 @command(
@@ -17,7 +17,7 @@ from causalcli.storage.atomic import check_outputs
     "causalcli fit past.csv -x all --learner dr --base xgboost -o model.pkl",
 )
 def fit(
-    table: Table,
+    table: TableArgument,
     study: StudyOptions,
     learn: LearnOptions,
     output: Annotated[Path, output_flag("-o", "--output", metavar="MODEL", help="The model file to write.")],
@@ -30,13 +30,13 @@ def fit(
         bool, output_flag("--no-summary", help="Skip the average effects, and the work that only they need.")
     ] = False,
     trim: Trim = False,
-    against: Against = None,
+    against: AgainstFlag = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn each level's effect from a table, and save the model."""
-    from causalcli.models.bases import import_alone
+    from causalcli.regressors import import_alone
     from causalcli.report.fit import page
-    from causalcli.storage.writers import check_table_path
+    from causalcli.tables.writers import check_table_path
     from causalcli.workflows.fit import fit
 
     check_outputs([output, predictions, show.report], [table])
@@ -53,5 +53,5 @@ def fit(
             fitted.write_predictions(predictions)
         fitted.model.save(output)
 
-    shown = page(asdict(fitted.summary), fitted.glimpse)
+    shown = page(asdict(fitted.summary), fitted.plot_data)
     finish(fitted.summary, shown, show, "Treatment effects", save=save, stdout_taken=taken)

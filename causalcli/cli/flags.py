@@ -23,7 +23,7 @@ output_flag = partial(Option, rich_help_panel="Output")
 run_flag = partial(Option, rich_help_panel="Running")
 
 TABLE_HELP = "A CSV or Parquet file, a folder of Parquet files, or - for standard input."
-Table = Annotated[str, Argument(metavar="TABLE", help=TABLE_HELP)]
+TableArgument = Annotated[str, Argument(metavar="TABLE", help=TABLE_HELP)]
 Quiet = Annotated[bool, run_flag("-q", "--quiet", help="Print no notes or summary on success.")]
 Scheduler = Annotated[str | None, run_flag(metavar="ADDRESS", help="Send the work to this Dask cluster.")]
 

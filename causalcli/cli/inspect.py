@@ -7,7 +7,7 @@ from typer import Argument
 
 from causalcli.cli.command import command
 from causalcli.cli.output import Output, finish
-from causalcli.storage.atomic import check_outputs
+from causalcli.tables.atomic import check_outputs
 
 
 @command("causalcli inspect model.pkl", "causalcli inspect model.pkl --json")

@@ -48,7 +48,7 @@ def finish(
     if stdout_taken:
         output.give_up_stdout()
     document = document_of(result)
-    verdicts = [requirement.judge(document) for requirement in output.require]
+    verdicts = [requirement.test(document) for requirement in output.require]
     if verdicts:
         document["requirements"] = [vars(verdict) for verdict in verdicts]
     failures = [verdict.message for verdict in verdicts if not verdict.passed] + ([failure] if failure else [])

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import NoReturn
 
-from causalcli.storage.atomic import discard_unfinished
+from causalcli.tables.atomic import discard_unfinished
 
 
 def supervise(work: Callable[[], int]) -> NoReturn:

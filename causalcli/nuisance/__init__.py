@@ -1,1 +1,1 @@
-"""Folds, cross-fitted outcome and propensity models, and the doubly robust score."""
+"""Folds, and the cross-fitted outcome and propensity models."""

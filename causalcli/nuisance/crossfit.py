@@ -7,17 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
-from causalcli import workers
-from causalcli.arrays import Floats, Ints, blocks
+from causalcli.arrays import Floats, Ints
 from causalcli.errors import DataError
-from causalcli.models.bases import base_named
-from causalcli.models.bases.contract import Params, Sample, Split
-from causalcli.models.combine import average
-from causalcli.models.predictor import Predictor
 from causalcli.nuisance.folds import TOO_FEW_CLUSTERS, splits_of
 from causalcli.nuisance.tuning import tune
-
-ROWS_PER_JOB = 32_768
+from causalcli.predictors.combine import mean_of
+from causalcli.predictors.predictor import Predictor, cross_predict
+from causalcli.regressors import base_named
+from causalcli.regressors.contract import Params, Split, TrainingSet
 
 
 class Estimated(Protocol):
@@ -41,20 +38,12 @@ class CrossFitted:
 
     @cached_property
     def model(self) -> Predictor:
-        return average(self.fold_models, self.outputs)
+        return mean_of(self.fold_models, self.outputs)
 
     @cached_property
     def values(self) -> Floats:
-        values = np.empty((len(self.x), self.outputs))
-
-        def fill(job: tuple[Predictor, Ints]) -> None:
-            model, rows = job
-            values[rows] = model.predict(self.x[rows])
-
         folds = self.folds if len(self.fold_models) > 1 else np.zeros_like(self.folds)
-        held = [(model, np.flatnonzero(folds == fold)) for fold, model in enumerate(self.fold_models)]
-        workers.share(fill, [(model, rows[part]) for model, rows in held for part in blocks(len(rows), ROWS_PER_JOB)])
-        return values
+        return cross_predict(self.fold_models, self.x, folds, np.empty((len(self.x), self.outputs)))
 
 
 @dataclass(frozen=True)
@@ -67,7 +56,7 @@ class Recipe:
     trials: int = 0
     in_sample: bool = False
 
-    def fit(self, sample: Sample, folds: Ints, n_folds: int) -> tuple[list[Predictor], Params]:
+    def fit(self, sample: TrainingSet, folds: Ints, n_folds: int) -> tuple[list[Predictor], Params]:
         """A model for each fold, or one for all rows if `in_sample`; and the params that were used."""
         base = base_named(self.base)
         splits = splits_of(folds)

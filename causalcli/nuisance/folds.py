@@ -3,7 +3,7 @@
 import numpy as np
 
 from causalcli.arrays import Ints
-from causalcli.models.bases.contract import Split
+from causalcli.regressors.contract import Split
 from causalcli.study.data import Study
 
 TOO_FEW_CLUSTERS = "A level has too few clusters for this learner's folds. Use --learner auto or dr, or drop the level."

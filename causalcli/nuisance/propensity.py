@@ -7,15 +7,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from causalcli import workers
-from causalcli.arrays import Floats, Ints, sample_rows
-from causalcli.models.bases import base_named
-from causalcli.models.bases.contract import Memo, Sample, Split
-from causalcli.models.combine import Constant, average, blend
-from causalcli.models.design import design_for
-from causalcli.models.linear import fit_multinomial
-from causalcli.models.predictor import Predictor
+from causalcli.arrays import Floats, Ints, at_level, sample_rows
 from causalcli.nuisance.crossfit import CrossFitted, Estimated
 from causalcli.nuisance.folds import splits_of
+from causalcli.predictors.combine import Constant, mean_of, weighted_sum
+from causalcli.predictors.linear import fit_multinomial
+from causalcli.predictors.matrix import design_matrix
+from causalcli.predictors.predictor import Predictor
+from causalcli.regressors import base_named
+from causalcli.regressors.contract import Memo, Split, TrainingSet
 from causalcli.study.data import Study
 
 DESIGN_CELLS = 10_000_000
@@ -43,13 +43,13 @@ class Blended:
 
     @cached_property
     def model(self) -> Predictor:
-        return blend([part.model for part in self.parts], self.weights, self.parts[0].outputs)
+        return weighted_sum([part.model for part in self.parts], self.weights, self.parts[0].outputs)
 
     @cached_property
     def values(self) -> Floats:
         first = self.parts[0]
         each_fold = zip(*(part.fold_models for part in self.parts), strict=True)
-        models = [blend(models, self.weights, first.outputs) for models in each_fold]
+        models = [weighted_sum(models, self.weights, first.outputs) for models in each_fold]
         return CrossFitted(models, first.outputs, first.x, first.folds).values
 
 
@@ -67,7 +67,7 @@ def fit_propensity(study: Study, folds: Ints, seed: int, in_sample: bool = False
     held_out = [CrossFitted(models, study.n_levels, sample.x, folds[rows]).values for models in candidates]
     weights = convex_weights(np.column_stack([(root * (values - given)).ravel() for values in held_out]))
     if in_sample:
-        candidates = [[average(models, study.n_levels)] for models in candidates]
+        candidates = [[mean_of(models, study.n_levels)] for models in candidates]
     return Blended([CrossFitted(models, study.n_levels, study.x, folds) for models in candidates], weights)
 
 
@@ -93,7 +93,7 @@ def convex_weights(errors: Floats) -> Floats:
     return weights / weights.sum()
 
 
-def _thinned(study: Study, seed: int) -> tuple[Ints, Sample]:
+def _thinned(study: Study, seed: int) -> tuple[Ints, TrainingSet]:
     """Common levels are thinned and weighted up: more rows would barely sharpen a propensity, at a cost per level."""
     limit = max(5000, 200_000 // study.n_levels**2, len(study) // (10 * study.n_levels))
     kept, weight = [], study.weight.copy()
@@ -103,13 +103,27 @@ def _thinned(study: Study, seed: int) -> tuple[Ints, Sample]:
         weight[kept[-1]] *= len(rows) / max(len(kept[-1]), 1)
     rows = np.sort(np.concatenate(kept))
     weight = weight[rows] / weight[rows].mean()
-    return rows, Sample(study.x[rows], study.categories, study.level[rows].astype(float), weight, Memo(), "propensity")
+    return rows, TrainingSet(
+        study.x[rows], study.categories, study.level[rows].astype(float), weight, Memo(), "propensity"
+    )
 
 
-def _logistic(sample: Sample, splits: Sequence[Split], penalty: float) -> list[Predictor]:
-    design = design_for(sample.x, sample.categories)
+def _logistic(sample: TrainingSet, splits: Sequence[Split], penalty: float) -> list[Predictor]:
+    design = design_matrix(sample.x, sample.categories)
     given = np.eye(int(sample.y.max()) + 1)[sample.y.astype(int)]
     thinned = (
         split.train[sample_rows(len(split.train), max(DESIGN_CELLS // design.width, 5000), 0)] for split in splits
     )
     return [fit_multinomial(design, sample.x[rows], given[rows], sample.weight[rows], penalty) for rows in thinned]
+
+
+def inverse_propensity(study: Study, propensity: Floats) -> Floats:
+    """For each row, one over the floored chance of the level that it was given."""
+    return 1 / np.maximum(at_level(propensity, study.level), propensity_floor(study)[study.level])
+
+
+def propensity_floor(study: Study) -> Floats:
+    """Per level. It falls as rows grow, stays well under the level's share, and is zero for stated probabilities."""
+    if study.known_propensity is not None:
+        return np.zeros(study.n_levels)
+    return np.minimum(5 / (np.sqrt(len(study)) * np.log(len(study))), level_shares(study) / 5)

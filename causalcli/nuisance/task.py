@@ -9,16 +9,15 @@ import numpy as np
 
 from causalcli import workers
 from causalcli.arrays import Floats, Ints
-from causalcli.models.bases import DEFAULT_BASE
-from causalcli.models.bases.contract import Levels, Memo, Params, Sample, Value
-from causalcli.models.combine import side_by_side
-from causalcli.models.predictor import Predictor
 from causalcli.notices import stage
 from causalcli.nuisance.crossfit import CrossFitted, Estimated, Recipe
 from causalcli.nuisance.folds import assign_folds, default_fold_count
-from causalcli.nuisance.propensity import Known, fit_propensity, level_shares
-from causalcli.nuisance.scores import inverse_propensity
+from causalcli.nuisance.propensity import Known, fit_propensity, inverse_propensity, level_shares
 from causalcli.options import LearnOptions
+from causalcli.predictors.combine import side_by_side
+from causalcli.predictors.predictor import Predictor
+from causalcli.regressors import DEFAULT_BASE
+from causalcli.regressors.contract import LevelInput, Memo, Params, TrainingSet, Value
 from causalcli.study.data import Study
 
 DEFAULT_TRIALS = 60
@@ -33,7 +32,7 @@ class Target:
     weight: Floats | float = 1.0
     """Multiplies the sampling weights."""
     kind: Literal["outcome", "binary", "effect"] = "effect"
-    levels: Levels | None = None
+    levels: LevelInput | None = None
 
 
 @dataclass(frozen=True)
@@ -93,18 +92,18 @@ class Task:
         self._record(name, chosen)
         return fitted
 
-    def sample(self, target: Target) -> Sample:
+    def sample(self, target: Target) -> TrainingSet:
         study = self.study
         weight = study.weight * target.weight
         if target.rows is None:
             binned = self._shared.get("binned", Memo)
-            return Sample(study.x, study.categories, target.y, weight, binned, target.kind, target.levels)
+            return TrainingSet(study.x, study.categories, target.y, weight, binned, target.kind, target.levels)
         rows = target.rows
-        return Sample(study.x[rows], study.categories, target.y[rows], weight[rows], Memo(), target.kind)
+        return TrainingSet(study.x[rows], study.categories, target.y[rows], weight[rows], Memo(), target.kind)
 
     def outcome_target(self, with_level: bool = False) -> Target:
         study = self.study
-        levels = Levels(study.level, study.n_levels, study.doses) if with_level else None
+        levels = LevelInput(study.level, study.n_levels, study.doses) if with_level else None
         return Target(study.y, kind="binary" if study.binary else "outcome", levels=levels)
 
     @property

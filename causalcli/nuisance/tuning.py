@@ -9,15 +9,15 @@ import numpy as np
 
 from causalcli import workers
 from causalcli.arrays import sample_rows
-from causalcli.models.bases.contract import Base, Params, Sample, Split
 from causalcli.notices import stage
+from causalcli.regressors.contract import Base, Params, Split, TrainingSet
 
 RUNGS = ((1, 2_000), (1, 10_000), (2, 100_000))
 """How many folds, and how many rows of each, a draw is tried on. A quarter of the draws go on to the next rung."""
 ROUGH_RATE = 0.2
 
 
-def tune(base: Base, sample: Sample, splits: Sequence[Split], fixed: Params, trials: int, seed: int) -> Params:
+def tune(base: Base, sample: TrainingSet, splits: Sequence[Split], fixed: Params, trials: int, seed: int) -> Params:
     """The best of the defaults and `trials` draws from the base's grid. Settings in `fixed` are not searched."""
     random = Random(seed)
     draws = [{key: random.choice(values) for key, values in base.grid.items()} for _ in range(trials)]
@@ -43,7 +43,7 @@ def _rough(params: Params) -> Params:
     return {**params, "n_estimators": fewer, "learning_rate": rounds * rate / fewer}
 
 
-def _loss(base: Base, sample: Sample, splits: Sequence[Split], seed: int, params: Params) -> float:
+def _loss(base: Base, sample: TrainingSet, splits: Sequence[Split], seed: int, params: Params) -> float:
     total = 0.0
     for model, (_, held) in zip(base.fit(sample, splits, params, seed), splits, strict=True):
         output = sample.levels.codes[held] if sample.levels else 0

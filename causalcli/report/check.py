@@ -2,7 +2,7 @@
 
 from causalcli.report import plots
 from causalcli.report.page import Details, Grid, Heading, Page, Paragraph
-from causalcli.study.names import counted, listed
+from causalcli.tables.names import counted, listed
 from causalcli.workflows.check import CheckResult, LevelOverlap
 
 SHOWN = 30
@@ -13,7 +13,11 @@ def page(result: CheckResult) -> Page:
     rows = [(check.name, check.status, f"{check.finding} {check.remedy or ''}".strip()) for check in checks]
     blocks: Page = [Paragraph(conclusion(result), strong=True), Grid(("check", "result", "finding"), rows, (0, 1, 2))]
     if result.control_level and result.levels and result.design:
-        blocks += [Heading("Overlap"), _overlap([result.control_level, *result.levels]), *plots.design(result.design)]
+        blocks += [
+            Heading("Overlap"),
+            _overlap([result.control_level, *result.levels]),
+            *plots.design_plots(result.design),
+        ]
     return [*blocks, *_covariates(result)]
 
 
@@ -49,4 +53,4 @@ def _covariates(result: CheckResult) -> Page:
     rows = [
         (each.name, f"{each.drift:.3f}", f"{each.gap_share:.1%}", f"{each.unseen_share:.1%}") for each in covariates
     ]
-    return [Details([Heading("Covariates that moved most"), Grid(("covariate", "drift", "gaps", "unseen"), rows)])]
+    return [Details([Heading("Covariates that moved most"), Grid(("covariate", "drift", "missing", "unseen"), rows)])]

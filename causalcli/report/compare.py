@@ -4,8 +4,8 @@ import math
 from functools import partial
 from typing import Any
 
-from causalcli.analysis.averages import Estimate
-from causalcli.report.page import Grid, Heading, Page, Paragraph, Plot, number
+from causalcli.inference.estimate import Estimate
+from causalcli.report.page import Grid, Heading, Page, Paragraph, Plot, formatted
 from causalcli.workflows.compare import Comparison, DataSet, Standing
 
 LOSS_KEY = "Losses are less those of a constant effect, so below zero is better. Standard errors are in brackets."
@@ -65,8 +65,8 @@ def _cells(standing: Standing, unit: float) -> list[str]:
 
 def _with_interval(estimate: Estimate) -> str:
     if math.isnan(estimate.se):
-        return number(estimate.value)
-    value, lower, upper = (number(x, estimate.value / 10) for x in (estimate.value, estimate.lower, estimate.upper))
+        return formatted(estimate.value)
+    value, lower, upper = (formatted(x, estimate.value / 10) for x in (estimate.value, estimate.lower, estimate.upper))
     return f"{value} ({lower} to {upper})"
 
 
@@ -74,7 +74,7 @@ def _with_error(estimate: Estimate | None, unit: float) -> str:
     if estimate is None:
         return ""
     value, se = estimate.value / unit, estimate.se / unit
-    return f"{number(value, se)} ({number(se, se)})"
+    return f"{formatted(value, se)} ({formatted(se, se)})"
 
 
 def _draw(data_set: DataSet, figure: Any) -> None:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from causalcli.analysis.averages import Estimate
+from causalcli.inference.estimate import Estimate
+from causalcli.policy.value import PolicyValue
 from causalcli.report import plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, number
-from causalcli.study.names import listed
-from causalcli.workflows.evaluation import Evaluation, Group, LevelEffect, LevelEvaluation, Policy
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted
+from causalcli.tables.names import listed
+from causalcli.workflows.evaluate.result import Evaluation, Group, GroupEffect, LevelEvaluation
 
 # With more levels than this, tables of groups are turned on their side, and the longer ones stay off the terminal.
 FEW_LEVELS = 3
@@ -30,14 +31,14 @@ def page(result: Evaluation) -> Page:
 
 def _conclusion(result: Evaluation) -> str:
     marked = ", in-sample" if result.in_sample else ""
-    accuracy = [] if result.mpehe is None else [f"mPEHE {number(result.mpehe)} against the truth{marked}."]
+    accuracy = [] if result.mpehe is None else [f"mPEHE {formatted(result.mpehe)} against the truth{marked}."]
     return " ".join([*accuracy, *filter(None, [result.verdict])])
 
 
 def _average_effects(result: Evaluation) -> Page:
     def row(level: LevelEvaluation) -> list[str]:
         ate, se, lower, upper, predicted = (
-            number(value, level.se) for value in (level.ate, level.se, level.lower, level.upper, level.predicted)
+            formatted(value, level.se) for value in (level.ate, level.se, level.lower, level.upper, level.predicted)
         )
         return [level.level, f"{level.rows:,}", ate, se, f"{lower} to {upper}", predicted, f"{level.robustness:.0%}"]
 
@@ -58,21 +59,21 @@ def _average_effects(result: Evaluation) -> Page:
 
 
 def _accuracy(result: Evaluation) -> Page:
-    rows = [[level.level, number(level.pehe), number(level.ate_error)] for level in result.levels]
-    mean = [["mean", number(result.mpehe), number(result.mean_ate_error)]] if len(rows) > 1 else []
+    rows = [[level.level, formatted(level.pehe), formatted(level.ate_error)] for level in result.levels]
+    mean = [["mean", formatted(result.mpehe), formatted(result.mean_ate_error)]] if len(rows) > 1 else []
     return [Heading("Error against the true effects"), Grid(["level", "PEHE", "ATE error"], rows + mean)]
 
 
 def _plots(result: Evaluation) -> Page:
-    if not (glimpse := result.glimpse):
+    if not (plot_data := result.plot_data):
         return []
     labels = [level.level for level in result.levels]
     effects = [
         Estimate(*(math.nan if value is None else value for value in (each.ate, each.se, each.lower, each.upper)))
         for each in result.levels
     ]
-    averages = [plots.average_effects(labels, effects, result.outcome)] if result.outcome else []
-    return [Details([Heading("Plots"), *averages, *plots.glimpsed(labels, glimpse)])]
+    averages = [plots.average_effects_plot(labels, effects, result.outcome)] if result.outcome else []
+    return [Details([Heading("Plots"), *averages, *plots.diagnostic_plots(labels, plot_data)])]
 
 
 def _ranking(result: Evaluation) -> Page:
@@ -97,10 +98,15 @@ def _quintiles(level: LevelEvaluation) -> list[str]:
     """With the largest of their errors."""
     effects = [each.effect for each in level.quintiles or []]
     se = max((each.se for each in effects if not math.isnan(each.se)), default=None)
-    return [level.level, *(number(each.value, se) for each in effects), *[""] * (5 - len(effects)), number(se, se)]
+    return [
+        level.level,
+        *(formatted(each.value, se) for each in effects),
+        *[""] * (5 - len(effects)),
+        formatted(se, se),
+    ]
 
 
-def _policy(policy: Policy, control: str | None, outcome: str | None) -> Page:
+def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Page:
     rivals = {
         f"the control ({control})": policy.over_control,
         f"the best single level ({policy.best_level})": policy.over_best_level,
@@ -132,16 +138,16 @@ def _who_responds(result: Evaluation) -> Page:
 
 
 def _groups(title: str, groups: Sequence[Group]) -> Page:
-    def cell(level: LevelEffect) -> str:
+    def cell(level: GroupEffect) -> str:
         if level.ate is None or level.se is None:
-            return number(level.predicted)
+            return formatted(level.predicted)
         return _with_error(Estimate.around(level.ate, level.se))
 
     first = groups[0]
     labels = [level.level + (" (predicted)" if level.ate is None else "") for level in first.levels]
     header = [title, "rows", *labels, *([] if first.mpehe is None else ["mPEHE"])]
     rows = [
-        [group.group, f"{group.rows:,}", *map(cell, group.levels), number(group.mpehe)][: len(header)]
+        [group.group, f"{group.rows:,}", *map(cell, group.levels), formatted(group.mpehe)][: len(header)]
         for group in groups
     ]
     if len(labels) > max(FEW_LEVELS, len(groups)):
@@ -156,11 +162,11 @@ def _if_brief(result: Evaluation, blocks: Page) -> Page:
 def _with_error(estimate: Estimate | None) -> str:
     if estimate is None or math.isnan(estimate.value):
         return "-"
-    return f"{number(estimate.value, estimate.se)} ({number(estimate.se, estimate.se)})"
+    return f"{formatted(estimate.value, estimate.se)} ({formatted(estimate.se, estimate.se)})"
 
 
 def _interval(estimate: Estimate) -> str:
-    return f"{number(estimate.lower, estimate.se)} to {number(estimate.upper, estimate.se)}"
+    return f"{formatted(estimate.lower, estimate.se)} to {formatted(estimate.upper, estimate.se)}"
 
 
 def _p(value: float | None) -> str:

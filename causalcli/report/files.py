@@ -8,7 +8,7 @@ from causalcli.report.html import as_html
 from causalcli.report.junit import as_junit
 from causalcli.report.markdown import as_markdown
 from causalcli.report.page import Details, Grid, Heading, Page, Paragraph
-from causalcli.storage.atomic import check_outputs, replacing
+from causalcli.tables.atomic import check_outputs, replacing
 
 SUFFIXES = (".html", ".md", ".json", ".xml")
 

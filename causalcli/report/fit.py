@@ -4,23 +4,23 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from causalcli.analysis.averages import Estimate
+from causalcli.inference.estimate import Estimate
 from causalcli.report import plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, number
-from causalcli.study.names import listed
-from causalcli.workflows.glimpse import Glimpse
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted
+from causalcli.results.plot_data import PlotData
+from causalcli.tables.names import listed
 
 
-def page(summary: Mapping[str, Any], glimpse: Glimpse | None = None) -> Page:
+def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
     verdict: Page = [Paragraph(summary["verdict"], strong=True)] if summary["verdict"] else []
-    pictures = [Details([*_plots(summary, glimpse), Heading("Method")])] if glimpse else []
+    pictures = [Details([*_plots(summary, plot_data), Heading("Method")])] if plot_data else []
     return [*_effects(summary), *verdict, *pictures, *_method(summary)]
 
 
-def _plots(summary: Mapping[str, Any], glimpse: Glimpse) -> Page:
+def _plots(summary: Mapping[str, Any], plot_data: PlotData) -> Page:
     labels = [level["level"] for level in summary["levels"]]
     effects = [Estimate(level["ate"], level["se"], level["lower"], level["upper"]) for level in summary["levels"]]
-    return [plots.average_effects(labels, effects, summary["outcome"]), *plots.glimpsed(labels, glimpse)]
+    return [plots.average_effects_plot(labels, effects, summary["outcome"]), *plots.diagnostic_plots(labels, plot_data)]
 
 
 def _effects(summary: Mapping[str, Any]) -> Page:
@@ -35,7 +35,7 @@ def _effects(summary: Mapping[str, Any]) -> Page:
 
 def _level_row(level: Mapping[str, Any]) -> list[str]:
     ate, se, lower, upper, spread = (
-        number(level[key], level["se"]) for key in ("ate", "se", "lower", "upper", "cate_sd")
+        formatted(level[key], level["se"]) for key in ("ate", "se", "lower", "upper", "cate_sd")
     )
     return [level["level"], f"{level['rows']:,}", ate, se, f"{lower} to {upper}", spread]
 

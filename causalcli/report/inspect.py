@@ -5,7 +5,7 @@ from typing import Any
 
 from causalcli.report import fit
 from causalcli.report.page import Grid, Heading, Page, Paragraph
-from causalcli.study.names import listed
+from causalcli.tables.names import listed
 from causalcli.workflows.inspect import Inspection
 
 
@@ -20,7 +20,7 @@ def page(result: Inspection) -> Page:
     return [
         *fit.page(result.summary),
         Heading("Columns that predict needs"),
-        Grid(["covariate", "kind", "gaps", "categories"], covariates, text_columns=range(4)),
+        Grid(["covariate", "kind", "missing values", "categories"], covariates, text_columns=range(4)),
         Heading("How it was fitted"),
         Grid(["flag", "value"], options, text_columns=(0, 1)),
         Paragraph(f"Model format {result.format}, {'with' if result.intervals else 'without'} intervals. {versions}."),

@@ -44,7 +44,7 @@ Block = Heading | Paragraph | Grid | Plot | Details
 Page = list[Block]
 
 
-def number(value: float | None, scale: float | None = None) -> str:
+def formatted(value: float | None, scale: float | None = None) -> str:
     """Three significant digits, or as many decimals as show two digits of `scale`, such as a standard error."""
     if value is None or not math.isfinite(value):
         return "-"

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from causalcli.analysis.averages import Estimate
-from causalcli.analysis.ranking import CURVE_SHARES, Ranking
 from causalcli.arrays import Floats, Ints
+from causalcli.diagnostics.balance import Imbalance
+from causalcli.inference.estimate import Estimate
+from causalcli.inference.ranking import CURVE_SHARES, Ranking
 from causalcli.report.page import Plot
 from causalcli.report.text import printable
-from causalcli.workflows.glimpse import Axis, DesignGlimpse, EffectsGlimpse, Glimpse, Imbalance
+from causalcli.results.plot_data import Axis, DesignPlotData, EffectsPlotData, PlotData
 
 BLUE, PALE, ORANGE, GREY = "#2166ac", "#92bde0", "#d6601d", "#8a949e"
 WIDTH = 8.6
@@ -19,7 +20,7 @@ PANELS_ACROSS = 4
 TERMS = 15
 
 
-def average_effects(levels: Sequence[str], effects: Sequence[Estimate], outcome: str) -> Plot:
+def average_effects_plot(levels: Sequence[str], effects: Sequence[Estimate], outcome: str) -> Plot:
     def draw(figure: Any) -> None:
         axes = _rows(figure, levels)
         places = range(len(levels))
@@ -31,21 +32,21 @@ def average_effects(levels: Sequence[str], effects: Sequence[Estimate], outcome:
     return Plot("Average effects against the control, with 95% intervals.", draw)
 
 
-def glimpsed(levels: Sequence[str], glimpse: Glimpse) -> list[Plot]:
-    shown = _effects(levels, glimpse.effects) + (design(glimpse.design) if glimpse.design else [])
-    if glimpse.rankings:
-        shown += [_calibration(levels, glimpse.rankings), _targeting(levels, glimpse.rankings)]
+def diagnostic_plots(levels: Sequence[str], plot_data: PlotData) -> list[Plot]:
+    shown = _effects(levels, plot_data.effects) + (design_plots(plot_data.design) if plot_data.design else [])
+    if plot_data.rankings:
+        shown += [_calibration(levels, plot_data.rankings), _targeting(levels, plot_data.rankings)]
     return shown
 
 
-def _effects(levels: Sequence[str], glimpse: EffectsGlimpse) -> list[Plot]:
-    against = [_effects_against(levels, glimpse.effects, glimpse.truth, glimpse.axis)] if glimpse.axis else []
-    return [_effect_distribution(levels, glimpse.effects), *against]
+def _effects(levels: Sequence[str], plot_data: EffectsPlotData) -> list[Plot]:
+    against = [_effects_against(levels, plot_data.effects, plot_data.truth, plot_data.axis)] if plot_data.axis else []
+    return [_effect_distribution(levels, plot_data.effects), *against]
 
 
-def design(glimpse: DesignGlimpse) -> list[Plot]:
-    worst = sorted(glimpse.balance, key=lambda each: -max(each.before, each.after))[:TERMS]
-    return [_overlap(glimpse.labels, glimpse.propensity, glimpse.level), *([_balance(worst)] if worst else [])]
+def design_plots(plot_data: DesignPlotData) -> list[Plot]:
+    worst = sorted(plot_data.balance, key=lambda each: -max(each.before, each.after))[:TERMS]
+    return [_overlap(plot_data.labels, plot_data.propensity, plot_data.level), *([_balance(worst)] if worst else [])]
 
 
 def _effect_distribution(levels: Sequence[str], effects: Floats) -> Plot:

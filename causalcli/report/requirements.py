@@ -22,7 +22,7 @@ _SYNTAX = re.compile(rf"\s*(\w[^<>=!]*?)\s*({'|'.join(_OPERATORS)})\s*([-+]?(?:\
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RequirementResult:
     requirement: str
     passed: bool
     message: str
@@ -47,13 +47,13 @@ class Requirement:
     def __str__(self) -> str:
         return f"{self.name}{self.relation}{self.limit}"
 
-    def judge(self, document: Document) -> Verdict:
+    def test(self, document: Document) -> RequirementResult:
         holds = _OPERATORS[self.relation]
         misses = [
             f"{value:.6g}{place}" for place, value in self._figures(document) if not holds(value, float(self.limit))
         ]
         message = f"{self} does not hold: {self.name} is {'; '.join(misses)}." if misses else f"{self} holds."
-        return Verdict(str(self), not misses, message)
+        return RequirementResult(str(self), not misses, message)
 
     def _figures(self, document: Document) -> list[tuple[str, float]]:
         names = list(dict.fromkeys(_names(document)))
@@ -65,8 +65,8 @@ class Requirement:
                 "--json shows them all."
             )
         figures = list(_follow(document, path.split(".")))
-        if gaps := [place for place, value in figures if not isinstance(value, int | float)]:
-            raise UsageError(f"--require '{self}' cannot be tested: {self.name} is missing{';'.join(gaps)}.")
+        if absent := [place for place, value in figures if not isinstance(value, int | float)]:
+            raise UsageError(f"--require '{self}' cannot be tested: {self.name} is missing{';'.join(absent)}.")
         return figures
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from causalcli.report.page import Grid, Heading, Page, Paragraph, number
+from causalcli.report.page import Grid, Heading, Page, Paragraph, formatted
 from causalcli.workflows.simulate import Listing, Simulation
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def page(result: Simulation) -> Page:
     files = ["standard output" if name == "-" else name for name in result.files]
     where = " and ".join(files) if len(files) < 3 else f"{files[0]} ... {files[-1]}"
-    rows = [(each.level, f"{each.rows:,}", number(each.ate), number(each.cate_sd)) for each in result.levels]
+    rows = [(each.level, f"{each.rows:,}", formatted(each.ate), formatted(each.cate_sd)) for each in result.levels]
     return [
         Paragraph(
             f"Wrote {result.rows:,} rows simulated from {result.source} to {'each of ' * (len(files) > 1)}{where}.",
@@ -32,7 +32,11 @@ def listing_page(listing: Listing) -> Page:
 def _realism(realism: "Realism") -> Page:
     header = ["level", "real mean", "std. error", "drawn mean", "KS"]
     rows = [
-        [each.level, *(number(value, each.se) for value in (each.real_mean, each.se, each.drawn_mean)), number(each.ks)]
+        [
+            each.level,
+            *(formatted(value, each.se) for value in (each.real_mean, each.se, each.drawn_mean)),
+            formatted(each.ks),
+        ]
         for each in realism.levels
     ]
     text = f"A classifier tells real rows from drawn ones with an AUC of {realism.auc:.3f}, where 0.5 is chance."

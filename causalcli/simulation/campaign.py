@@ -7,12 +7,12 @@ from numpy.random import Generator
 from scipy.special import expit, softmax
 
 from causalcli.arrays import Floats, Ints
-from causalcli.simulation.scenario import Columns, Scenario, Units
+from causalcli.simulation.scenario import Cohort, Columns, Scenario
 
 
 @dataclass(frozen=True)
 class Campaign(Scenario):
-    """Three offers and whether the customer bought: text levels, categories, gaps.
+    """Three offers and whether the customer bought: text levels, categories, missing values.
 
     Staff chose the offers, and favoured customers who were likely to buy anyway.
     """
@@ -24,9 +24,9 @@ class Campaign(Scenario):
     def labels(self) -> list[str]:
         return ["control", "call", "coupon", "email"]
 
-    def units(self, rng: Generator, rows: int) -> Units:
+    def units(self, rng: Generator, rows: int) -> Cohort:
         customers = _customers(rng, rows)
-        # Everything below follows from the recorded columns, gaps too, so nothing that confounds is hidden.
+        # Everything below follows from the recorded columns, missing values too, so nothing that confounds is hidden.
         age = np.nan_to_num((customers["age"] - 44) / 14)
         income = np.nan_to_num(np.log(customers["income"] / 48_000) / 0.45)
         activity = np.log1p(customers["orders_last_year"]) - 1.2
@@ -44,7 +44,7 @@ class Campaign(Scenario):
         call = 0.2 + 0.9 * np.tanh(age) + 0.7 * premium
         coupon = 0.3 + 1.3 * lapsed - 0.6 * np.tanh(income)
         email = -0.2 + 0.9 * online - 0.5 * np.tanh(age)
-        return Units(customers, propensity, expit(baseline[:, None] + np.column_stack([nothing, call, coupon, email])))
+        return Cohort(customers, propensity, expit(baseline[:, None] + np.column_stack([nothing, call, coupon, email])))
 
     def observe(self, rng: Generator, means: Floats) -> Ints:
         return (rng.random(len(means)) < means).astype(int)
@@ -54,13 +54,13 @@ class Campaign(Scenario):
 
 
 def _customers(rng: Generator, rows: int) -> Columns:
-    def with_gaps(values: Floats, share: float) -> Floats:
+    def with_missing(values: Floats, share: float) -> Floats:
         return np.where(rng.random(rows) < share, np.nan, values)
 
     keenness = rng.gamma(2.0, 0.5, rows)
     return {
-        "age": with_gaps((18 + 62 * rng.beta(2.2, 3.0, rows)).round(), 0.04),
-        "income": with_gaps(rng.lognormal(np.log(48_000), 0.45, rows).round(-2), 0.12),
+        "age": with_missing((18 + 62 * rng.beta(2.2, 3.0, rows)).round(), 0.04),
+        "income": with_missing(rng.lognormal(np.log(48_000), 0.45, rows).round(-2), 0.12),
         "region": rng.choice(["north", "south", "east", "west"], rows, p=[0.3, 0.3, 0.25, 0.15]),
         "plan": rng.choice(["basic", "plus", "premium"], rows, p=[0.5, 0.3, 0.2]),
         "channel": rng.choice(["web", "store", "app"], rows, p=[0.4, 0.35, 0.25]),

@@ -12,7 +12,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
     "confounded": confounded.Confounded,
     "egs": egs.Geothermal,
     "hazard": doses.Hazard,
-    "linear": doses.Linear,
+    "linear": doses.LinearDose,
     "nie-wager-a": nie_wager.A,
     "nie-wager-b": nie_wager.B,
     "nie-wager-c": nie_wager.C,

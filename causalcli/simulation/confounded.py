@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, softmax
 
-from causalcli.simulation.scenario import NormalNoise, Units, normal_covariates, numbered
+from causalcli.simulation.scenario import Cohort, NormalNoise, normal_covariates, numbered
 
 THRESHOLD = 0.5
 
@@ -27,7 +27,7 @@ class Confounded(NormalNoise):
     def labels(self) -> range:
         return range(self.levels)
 
-    def units(self, rng: Generator, rows: int) -> Units:
+    def units(self, rng: Generator, rows: int) -> Cohort:
         x = normal_covariates(rng, rows, self.covariates)
         # Six covariates matter. Where there are fewer, they take several roles.
         x1, x2, x3, x4, x5, x6 = (x[:, [role % self.covariates]] for role in range(6))
@@ -41,4 +41,4 @@ class Confounded(NormalNoise):
         smooth = np.sin(x1) + 0.3 * x4
         step = (x2 > THRESHOLD) - ndtr(-THRESHOLD)
         variation = 0.6 * dose * smooth + np.where(odd, 0.8, -0.5) * (dose > 0) * step
-        return Units(numbered(x), propensity, baseline + dose + self.heterogeneity * variation)
+        return Cohort(numbered(x), propensity, baseline + dose + self.heterogeneity * variation)

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from causalcli.arrays import Floats
 from causalcli.simulation.scenario import (
+    Cohort,
     NormalNoise,
-    Units,
     normal_covariates,
     numbered,
     preferred_share,
@@ -40,18 +40,18 @@ class Doses(NormalNoise):
         return share * np.eye(self.levels)[band] + (1 - share) / self.levels
 
 
-class Linear(Doses):
+class LinearDose(Doses):
     """Doses whose effect grows in step with one uniform covariate."""
 
-    def units(self, rng: Generator, rows: int) -> Units:
+    def units(self, rng: Generator, rows: int) -> Cohort:
         x = uniform_covariates(rng, rows, 1)
-        return Units(numbered(x), self.propensity(x[:, 0]), (1 + self.doses) * x)
+        return Cohort(numbered(x), self.propensity(x[:, 0]), (1 + self.doses) * x)
 
 
 class Hazard(Doses):
     """Doses whose effect bends with the length of five normal covariates."""
 
-    def units(self, rng: Generator, rows: int) -> Units:
+    def units(self, rng: Generator, rows: int) -> Cohort:
         x = normal_covariates(rng, rows, 5)
         norm = np.linalg.norm(x, axis=1, keepdims=True)
-        return Units(numbered(x), self.propensity(ndtr(x[:, 0])), self.doses + norm * np.exp(-self.doses * norm))
+        return Cohort(numbered(x), self.propensity(ndtr(x[:, 0])), self.doses + norm * np.exp(-self.doses * norm))

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from causalcli.arrays import Floats
 from causalcli.simulation.fractures import COVARIATES, HEAT, Fractures, modelled_fractures
-from causalcli.simulation.scenario import NormalNoise, Units, preferred_share
+from causalcli.simulation.scenario import Cohort, NormalNoise, preferred_share
 
 # Fractures that lie close together draw on the same rock. The efficiencies are the authors' published averages.
 SPACINGS = np.arange(100, 501, 50)
@@ -30,7 +30,7 @@ class Geothermal(NormalNoise):
         """Lateral lengths in feet."""
         return np.linspace(2000, 14000, self.levels).round().astype(int).tolist()
 
-    def units(self, rng: Generator, rows: int) -> Units:
+    def units(self, rng: Generator, rows: int) -> Cohort:
         chance = self._joint.sum(axis=1)
         fracture = rng.choice(len(chance), rows, p=chance)
         spacing = rng.integers(len(SPACINGS), size=rows)
@@ -38,7 +38,7 @@ class Geothermal(NormalNoise):
         covariates |= {"Spacing_ft": SPACINGS[spacing], "Spacing_efficiency": EFFICIENCIES[spacing]}
         means = self._outcomes(self._heat_per_foot[fracture, spacing])
         centre, spread = self._grid_moments
-        return Units(covariates, self._joint[fracture] / chance[fracture, None], (means - centre) / spread)
+        return Cohort(covariates, self._joint[fracture] / chance[fracture, None], (means - centre) / spread)
 
     @cached_property
     def _joint(self) -> Floats:

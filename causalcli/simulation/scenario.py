@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from causalcli.arrays import Floats, Ints, blocks
+from causalcli.arrays import Floats, Ints, blocks, contrasts
+from causalcli.study.level_columns import level_columns
 
 Columns = dict[str, Any]
 Label = str | int
@@ -17,7 +18,7 @@ CELLS_PER_BATCH = 2_000_000
 
 
 @dataclass(frozen=True)
-class Units:
+class Cohort:
     """Rows before a level is assigned. The arrays have a column per level, the control first."""
 
     covariates: Columns
@@ -40,7 +41,7 @@ class Scenario(ABC):
     def labels(self) -> Sequence[Label]: ...
 
     @abstractmethod
-    def units(self, rng: Generator, rows: int) -> Units: ...
+    def units(self, rng: Generator, rows: int) -> Cohort: ...
 
     @abstractmethod
     def observe(self, rng: Generator, means: Floats) -> Floats | Ints: ...
@@ -71,17 +72,13 @@ def batches(scenario: Scenario, rows: int, rng: Generator, first_id: int = 1) ->
             **units.covariates,
             "treatment": np.asarray(scenario.labels)[level],
             "outcome": scenario.observe(rng, means[np.arange(count), level]),
-            **effect_columns("true_cate", scenario.labels, means),
+            **level_columns("true_cate_{}", scenario.labels[1:], contrasts(means)),
         }
 
 
 def choose(rng: Generator, chances: Floats) -> Ints:
     """One column for each row, by that row's chances."""
     return (rng.random((len(chances), 1)) >= chances[:, :-1].cumsum(axis=1)).sum(axis=1)
-
-
-def effect_columns(prefix: str, labels: Sequence[Label], outcomes: Floats | Ints) -> Columns:
-    return {f"{prefix}_{label}": outcomes[:, level] - outcomes[:, 0] for level, label in enumerate(labels) if level}
 
 
 def numbered(x: Floats) -> Columns:

@@ -1,1 +1,1 @@
-"""From a table's columns to numbers: roles, levels and the frozen encoding."""
+"""What was observed: from a table's columns to roles, levels and numbers."""

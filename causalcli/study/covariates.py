@@ -10,11 +10,11 @@ from typing import Literal
 import numpy as np
 
 from causalcli.arrays import Floats
-from causalcli.plain import stored
-from causalcli.study import arrow, dates, spellings
-from causalcli.study.column import Column
-from causalcli.study.names import fold, quoted
-from causalcli.study.numbers import are_flags, readings
+from causalcli.serialize import stored
+from causalcli.tables import arrow, dates, spellings
+from causalcli.tables.column import Column
+from causalcli.tables.names import normalize, quoted
+from causalcli.tables.numbers import are_flags, readings
 
 Kind = Literal["number", "flag", "date", "category"]
 
@@ -38,7 +38,7 @@ class Covariate:
     scale: float = 1.0
     values: tuple[str, ...] = ()
     """The categories, from the commonest on."""
-    gaps: bool = False
+    has_missing: bool = False
     """Whether any training row lacked a value."""
     rare: float = 0.0
     """The share of training rows whose category was too rare to keep."""
@@ -63,7 +63,9 @@ class Covariate:
         codes, labels = column.labels()
         lookup = _lookup(self.values, column.decimal)
         found = np.array([*map(lookup.code, labels), -1])
-        unknown = np.array([code < 0 and not column.is_gap(label) for code, label in zip(found, labels, strict=False)])
+        unknown = np.array(
+            [code < 0 and not column.is_missing(label) for code, label in zip(found, labels, strict=False)]
+        )
         return np.where(found < 0, np.nan, found)[codes], int(np.append(unknown, False)[codes].sum())
 
     def decode(self, x: Floats) -> Floats:
@@ -107,8 +109,8 @@ def learn_covariate(column: Column, categorical: bool, chosen: bool) -> Covariat
     if kind == "date" and column.needs_date_order():
         draft = replace(draft, date_order=column.origin.date_order(column.name))
     centre, scale = (0.0, 1.0) if draft.categories else _centre_and_scale(known)
-    gaps = len(known) + unknown < len(values)
-    return replace(draft, centre=centre, scale=scale, gaps=gaps, rare=unknown / len(values))
+    has_missing = len(known) + unknown < len(values)
+    return replace(draft, centre=centre, scale=scale, has_missing=has_missing, rare=unknown / len(values))
 
 
 def _kind(column: Column) -> Kind:
@@ -120,7 +122,7 @@ def _kind(column: Column) -> Kind:
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     sample = np.arange(0, len(texts), len(texts) // 1000 + 1)
     cells = dict(zip(texts.take(arrow.from_numpy(sample)).to_pylist(), counts[sample].tolist(), strict=True))
-    cells = {cell: count for cell, count in cells.items() if not column.is_gap(cell)}
+    cells = {cell: count for cell, count in cells.items() if not column.is_missing(cell)}
     if are_flags(map(spellings.key, cells)):
         return "flag"
     if _prevail([cell for cell in cells if readings(cell)], cells):
@@ -161,7 +163,9 @@ def _with_categories(column: Column) -> Covariate | str:
         for member in family:
             apart = spellings.is_rival(labels[member], counts[member], labels[head], counts[head])
             rows[spellings.display(labels[member if apart else head])] += counts[member]
-    common = sorted((label for label in rows if rows[label] >= MIN_CATEGORY_ROWS), key=lambda v: (-rows[v], fold(v), v))
+    common = sorted(
+        (label for label in rows if rows[label] >= MIN_CATEGORY_ROWS), key=lambda v: (-rows[v], normalize(v), v)
+    )
     return Covariate(column.name, "category", values=tuple(common[:MAX_CATEGORIES]))
 
 

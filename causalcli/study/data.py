@@ -8,7 +8,7 @@ from causalcli.arrays import Floats, Ints
 @dataclass(frozen=True)
 class Study:
     x: Floats
-    """float32, a row per unit. Numbers are standardised, categories are codes from the commonest on, gaps are NaN."""
+    """float32. Numbers are standardised, categories are codes from the commonest on, and NaN is missing."""
     categories: tuple[int, ...]
     """For each column of x, its number of categories; 0 for a number. A two-valued column is a number."""
     level: Ints

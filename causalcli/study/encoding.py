@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from causalcli.arrays import Floats
+from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
-from causalcli.plain import stored
-from causalcli.study.column import Column
+from causalcli.serialize import stored
 from causalcli.study.covariates import Covariate
 from causalcli.study.levels import Levels
-from causalcli.study.names import counted, listed, quoted
+from causalcli.tables.column import Column
+from causalcli.tables.names import counted, listed, quoted
 
 
 @dataclass
@@ -22,12 +23,14 @@ class Novelties:
     """The rows of each covariate that hold something the model has not met."""
 
     unseen: Counter[str] = field(default_factory=Counter)
-    new_gaps: Counter[str] = field(default_factory=Counter)
+    newly_missing: Counter[str] = field(default_factory=Counter)
+    unreadable: dict[str, str] | None = None
+    """If given, it gathers why columns cannot be read, and they are not refused."""
 
     def notices(self) -> list[Notice]:
         kinds = [
             ("unseen-categories", "Categories that training had seldom or never are read as missing", self.unseen),
-            ("new-gaps", "Values are missing in columns that had no gaps in training", self.new_gaps),
+            ("new-gaps", "Values are missing in columns that had no gaps in training", self.newly_missing),
         ]
         return [
             Notice(code, f"{text}: {listed(f'{quoted(name)} in {counted(rows)}' for name, rows in counts.items())}.")
@@ -65,13 +68,19 @@ class Encoding:
     def doses(self) -> tuple[float, ...] | None:
         return self.levels.doses
 
-    def encode(self, columns: Iterable[Column], x: Floats, novelties: Novelties) -> None:
+    def encode(self, columns: Iterable[Column | None], x: Floats, novelties: Novelties) -> None:
         """Fill `x` from the covariates' columns, given in the order of `names`."""
         by_column = np.empty(x.shape[::-1], np.float32)
         for values, covariate, column in zip(by_column, self.covariates, columns, strict=True):
-            values[:], unseen = covariate.encode(column)
+            try:
+                values[:], unseen = covariate.encode(column) if column else (np.nan, 0)
+            except DataError as error:
+                if novelties.unreadable is None:
+                    raise
+                novelties.unreadable.setdefault(covariate.name, str(error))
+                values[:], unseen = np.nan, 0
             if unseen:
                 novelties.unseen[covariate.name] += unseen
-            if not covariate.gaps and (gaps := int(np.isnan(values).sum()) - unseen):
-                novelties.new_gaps[covariate.name] += gaps
+            if not covariate.has_missing and (missing := int(np.isnan(values).sum()) - unseen):
+                novelties.newly_missing[covariate.name] += missing
         x[:] = by_column.T

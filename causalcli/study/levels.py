@@ -9,11 +9,11 @@ from causalcli.arrays import Floats, Ints
 from causalcli.errors import DataError, UsageError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
-from causalcli.plain import stored
-from causalcli.study import arrow, spellings
-from causalcli.study.column import Column
-from causalcli.study.names import counted, fold, listed, quoted
-from causalcli.study.numbers import FLAGS, MISSING_WORDS, number, readings
+from causalcli.serialize import stored
+from causalcli.tables import arrow, spellings
+from causalcli.tables.column import Column
+from causalcli.tables.names import counted, listed, normalize, quoted
+from causalcli.tables.numbers import FLAGS, MISSING_WORDS, number, readings
 
 MAX_LEVELS = 50
 
@@ -40,7 +40,7 @@ class Levels:
         lookup = spellings.Lookup(self.labels, column.decimal, self.exact)
         found = np.array([*map(lookup.code, labels), -1])
         for code, label in enumerate(labels):
-            if found[code] < 0 and not column.is_gap(label):
+            if found[code] < 0 and not column.is_missing(label):
                 known = listed(map(quoted, self.labels))
                 column.refuse_any(codes == code, f"is none of the model's levels ({known}). Correct it, or fit again.")
         return found[codes]
@@ -63,7 +63,7 @@ def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[No
     control = _control({label: rows[label] for label in order}, values, column, options)
     labels = (control, *(label for label in order if label != control))
     for label in labels:
-        if fold(label) in MISSING_WORDS - {"none"} and options.control != label:
+        if normalize(label) in MISSING_WORDS - {"none"} and options.control != label:
             message = f"{quoted(label)} ({counted(rows[label])}) is read as a level. If it means unknown, name it with"
             notices.append(Notice("level-like-missing", f"{message} --missing."))
     doses = tuple(values[label] for label in labels) if numeric and len(set(values.values())) == len(rows) else None
@@ -79,19 +79,19 @@ def _refuse_many(column: Column, count: int, limit: int) -> None:
 
 
 def _spelled(column: Column, control: str | None) -> dict[str, int]:
-    """The rows of each spelling. Among numbers or yes and no, NA is a gap; `none` is the absence of a dose."""
+    """The rows of each spelling. Among numbers or yes and no, NA is missing; `none` is the absence of a dose."""
     codes, labels = column.labels()
     rows = dict(zip(labels, np.bincount(codes[codes >= 0], minlength=len(labels)).tolist(), strict=True))
     real = {
         label: count
         for label, count in rows.items()
-        if not column.is_gap(label) or fold(label) in ("none", fold(control or ""))
+        if not column.is_missing(label) or normalize(label) in ("none", normalize(control or ""))
     }
-    plain = [label for label in real if readings(label) or fold(label) in FLAGS]
-    if len(plain) < 2 or any(label not in plain and not column.is_gap(label) for label in real):
+    plain = [label for label in real if readings(label) or normalize(label) in FLAGS]
+    if len(plain) < 2 or any(label not in plain and not column.is_missing(label) for label in real):
         return rows
     has_zero = any(spellings.key(label, column.decimal) in ("0", "no", "false") for label in plain)
-    return {label: real[label] for label in plain} if has_zero and fold(control or "") != "none" else real
+    return {label: real[label] for label in plain} if has_zero and normalize(control or "") != "none" else real
 
 
 def _merged(spelled: dict[str, int], column: Column, options: StudyOptions) -> tuple[dict[str, int], list[Notice]]:
@@ -129,9 +129,9 @@ def _control(rows: dict[str, int], values: dict[str, float], column: Column, opt
     all_positive = len(values) == len(labels) and min(values.values()) > 0
     lowest = min(values.values()) if all_positive else 0
     candidates = [label for label in values if values[label] == lowest]
-    if not candidates and sorted(map(fold, labels)) in (["f", "t"], ["n", "y"]):
+    if not candidates and sorted(map(normalize, labels)) in (["f", "t"], ["n", "y"]):
         candidates = labels[:1]
-    candidates = candidates or [label for label in labels if fold(label) in _CONTROL_WORDS]
+    candidates = candidates or [label for label in labels if normalize(label) in _CONTROL_WORDS]
     if len(candidates) != 1:
         raise DataError(f"Name the control with --control. The levels of {quoted(column.name)} are {choices}.")
     return candidates[0]

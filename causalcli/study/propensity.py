@@ -8,17 +8,17 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints
 from causalcli.errors import DataError, UsageError
-from causalcli.study.column import Column
+from causalcli.study.level_columns import in_level_order, level_named_by
 from causalcli.study.levels import Levels
-from causalcli.study.names import Header, fold, listed, quoted
-from causalcli.study.spellings import Lookup
+from causalcli.tables.column import Column
+from causalcli.tables.names import Header, listed, normalize, quoted
 
 _ROUNDING = 0.021
 """How far from 1 the probabilities may add up, as 0.33, 0.33 and 0.33 do."""
 
 
 def is_randomized(stated: str) -> bool:
-    return fold(stated) in ("randomized", "randomised")
+    return normalize(stated) in ("randomized", "randomised")
 
 
 def propensity_columns(header: Header, stated: str | None) -> list[str]:
@@ -36,17 +36,19 @@ def known_propensity(
         return np.tile(np.bincount(level, weight) / weight.sum(), (len(level), 1))
     names = propensity_columns(header, stated)
     pairs = _pairs(stated) or _paired_by_name(names, levels)
-    lookup = Lookup(levels.labels, None, levels.exact)
-    codes = [lookup.code(label) for label, _ in pairs]
-    one_of_two = len(levels.labels) == 2 and codes in ([0], [1])
-    if sorted(codes) != list(range(len(levels.labels))) and not one_of_two:
+    # Of two levels, one may be left to take the rest.
+    completions = [[], *([(label, "")] for label in levels.labels if len(levels.labels) == 2)]
+    values = next(
+        filter(None, (in_level_order(pairs + rest, levels.labels, levels.exact) for rest in completions)), None
+    )
+    if values is None:
         raise DataError(f"--propensity must name each level once. They are {listed(map(quoted, levels.labels))}.")
-    table = np.empty((len(level), len(levels.labels)))
-    for code, (_, value) in zip(codes, pairs, strict=True):
-        share = _share(value)
-        table[:, code] = _probabilities(column(header.require(value))) if share is None else share
-    if one_of_two:
-        table[:, 1 - codes[0]] = 1 - table[:, codes[0]]
+    table = np.zeros((len(level), len(levels.labels)))
+    for code, value in enumerate(values):
+        if value:
+            table[:, code] = _share(value) or _probabilities(column(header.require(value)))
+    if "" in values:
+        table[:, values.index("")] = 1 - table.sum(axis=1)
     total = table.sum(axis=1, keepdims=True)
     if (wrong := np.abs(total[:, 0] - 1) > _ROUNDING).any():
         problem = f"add up to {total[wrong.argmax(), 0]:.3g}, not 1. Correct --propensity."
@@ -74,24 +76,20 @@ def _share(text: str) -> float | None:
 def _paired_by_name(names: list[str], levels: Levels) -> list[tuple[str, str]]:
     """Each column with the level that its name ends in. Failing that, in order, where only one order is natural."""
     labels = levels.labels
-    longest_first = sorted(labels, key=len, reverse=True)
-    ends = [next((label for label in longest_first if _ends_in(name, label)), "") for name in names]
+    ends = [level_named_by(name, labels) for name in names]
     if sorted(ends) == sorted(labels) or (len(names) == 1 and ends[0]):
         return list(zip(ends, names, strict=True))
     if len(names) == 1 and len(labels) == 2:
         return [(labels[1], names[0])]
-    natural = list(levels.doses) == sorted(levels.doses) if levels.doses else list(labels) == sorted(labels, key=fold)
+    natural = (
+        list(levels.doses) == sorted(levels.doses) if levels.doses else list(labels) == sorted(labels, key=normalize)
+    )
     if natural and len(names) == len(labels):
         return list(zip(labels, names, strict=True))
     raise DataError(
         "--propensity needs one column for each level, and must say which is which, as in level=column,level=column."
         f" The levels are {listed(map(quoted, labels))}."
     )
-
-
-def _ends_in(name: str, label: str) -> bool:
-    words = [re.sub(r"[\W_]+", "_", fold(text)) for text in (name, label)]
-    return bool(re.search(rf"(^|_|^p|\D(?=\d)){re.escape(words[1])}$", words[0]))
 
 
 def _probabilities(column: Column) -> Floats:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import StudyOptions
-from causalcli.study.names import Header, fold, listed, quoted
 from causalcli.study.propensity import propensity_columns
+from causalcli.tables.names import Header, listed, normalize, quoted
 
 MAX_COVARIATES = 10_000
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CovariatePool:
     """The columns that may become covariates, before anything is known of their cells."""
 
     names: list[str]
@@ -23,14 +23,14 @@ class Candidates:
     left_out: dict[str, str]
 
 
-def with_table_names(header: Header, options: StudyOptions) -> StudyOptions:
+def with_table_names(header: Header, options: StudyOptions, reason: str = "") -> StudyOptions:
     """The options with each role's column as the table spells it."""
     options = replace(
         options,
-        treatment=header.require(options.treatment, "Name the treatment with -t."),
-        outcome=header.require(options.outcome, "Name the outcome with -y."),
-        weight=options.weight and header.require(options.weight, "It is needed for --weight."),
-        cluster=options.cluster and header.require(options.cluster, "It is needed for --cluster."),
+        treatment=header.require(options.treatment, reason or "Name the treatment with -t."),
+        outcome=header.require(options.outcome, reason or "Name the outcome with -y."),
+        weight=options.weight and header.require(options.weight, reason or "It is needed for --weight."),
+        cluster=options.cluster and header.require(options.cluster, reason or "It is needed for --cluster."),
     )
     named = [name for name in (options.treatment, options.outcome, options.weight, options.cluster) if name]
     for name in named:
@@ -50,8 +50,8 @@ def role_columns(header: Header, options: StudyOptions) -> dict[str, str]:
     return roles | {name: role for name, role in named if name}
 
 
-def candidates(header: Header, options: StudyOptions, reserved: Sequence[str]) -> Candidates:
-    barred = {name: "holds effects" for name in header.columns if fold(name).startswith(("true_", "cate_"))}
+def covariate_pool(header: Header, options: StudyOptions, reserved: Sequence[str]) -> CovariatePool:
+    barred = {name: "holds effects" for name in header.columns if normalize(name).startswith(("true_", "cate_"))}
     barred |= dict.fromkeys(reserved, "has another role") | role_columns(header, options)
     if not options.features and not options.exclude:
         raise _features_required(header, barred)
@@ -72,7 +72,7 @@ def candidates(header: Header, options: StudyOptions, reserved: Sequence[str]) -
         raise UsageError(f"--categorical names {listed(map(quoted, strangers))}, which -x does not. Add it to -x.")
     roles = (options.treatment, options.outcome)
     left_out = {name: barred[name] for name in pool if name in barred and name not in roles}
-    return Candidates(names, set(chosen), set(categorical), left_out)
+    return CovariatePool(names, set(chosen), set(categorical), left_out)
 
 
 def _features_required(header: Header, barred: dict[str, str]) -> UsageError:

@@ -1,6 +1,5 @@
 """Which rows are units of the study, with each one's level, outcome, weight and cluster."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +9,13 @@ from causalcli.arrays import Bools, Floats, Ints
 from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
-from causalcli.study import arrow
-from causalcli.study.column import Column
 from causalcli.study.levels import Levels
-from causalcli.study.names import counted, listed, quoted
-from causalcli.study.numbers import are_flags
+from causalcli.study.propensity import known_propensity
+from causalcli.tables import arrow
+from causalcli.tables.column import Column
+from causalcli.tables.column_cache import ColumnCache
+from causalcli.tables.names import counted, listed, quoted
+from causalcli.tables.numbers import are_flags
 
 MIN_LEVEL_ROWS = 5
 
@@ -39,11 +40,13 @@ class Units:
     y: Floats
     weight: Floats
     cluster: Ints | None
+    known_propensity: Floats | None
     dropped: Dropped
     notices: list[Notice]
 
 
-def find_units(column: Callable[[str], Column], levels: Levels, options: StudyOptions) -> Units:
+def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Units:
+    column = cache.column
     treatment = column(options.treatment)
     level = levels.codes(treatment)
     treated = level >= 0
@@ -68,13 +71,16 @@ def find_units(column: Callable[[str], Column], levels: Levels, options: StudyOp
         raise DataError(
             f"The outcome {quoted(options.outcome)} is {y[0]:g} in every row, so it shows no effect. Check -y."
         )
-    return Units(kept, level, y, weight / weight.mean(), cluster, dropped, notices)
+    weight, known = weight / weight.mean(), None
+    if stated := options.propensity:
+        known = known_propensity(stated, cache.table, lambda name: column(name).where(kept), levels, level, weight)
+    return Units(kept, level, y, weight, cluster, known, dropped, notices)
 
 
 def _outcomes(column: Column) -> Floats:
     """Yes and no count where they lead the column. Among numbers they are stray words."""
     first = arrow.to_text(column.cells.drop_null()[:100]).to_pylist()
-    flags = are_flags(cell for cell in first if not column.is_gap(cell))
+    flags = are_flags(cell for cell in first if not column.is_missing(cell))
     return column.numbers("An outcome is a number, yes or no, or true or false.", flags)
 
 
@@ -88,10 +94,12 @@ def _clusters(column: Column) -> Ints:
     cells = pc.utf8_trim_whitespace(arrow.to_text(column.cells)) if column.is_text else column.cells
     names, codes = arrow.distinct(cells)
     words = np.flatnonzero(arrow.to_bools(pc.match_substring_regex(names, r"^\D*$"))).tolist()
-    # NA is a gap among numbers, but North America among words.
-    is_gap = column.is_gap if len(words) < len(names) / 2 else column.is_declared_gap
-    gaps = [code for code in (range(len(names)) if column.origin.missing else words) if is_gap(names[code].as_py())]
-    column.refuse_any(np.isin(codes, [-1, *gaps]), "names no cluster. --cluster needs a value in every row.")
+    # NA is a missing value among numbers, but North America among words.
+    is_missing = column.is_missing if len(words) < len(names) / 2 else column.is_declared_missing
+    absent = [
+        code for code in (range(len(names)) if column.origin.missing else words) if is_missing(names[code].as_py())
+    ]
+    column.refuse_any(np.isin(codes, [-1, *absent]), "names no cluster. --cluster needs a value in every row.")
     return codes
 
 

@@ -1,5 +1,7 @@
 """`fit`: from a table to a model, with the average effects."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
@@ -8,53 +10,48 @@ from platform import python_version
 import numpy as np
 
 from causalcli import __version__
-from causalcli.analysis.averages import weighted_sd
-from causalcli.analysis.drift import profile_of
-from causalcli.analysis.evidence import Evidence
-from causalcli.analysis.heterogeneity import verdict
-from causalcli.analysis.recognition import fingerprint
-from causalcli.arrays import Floats, Ints, sample_rows
-from causalcli.errors import UsageError
-from causalcli.estimators import check_options, learner_named
-from causalcli.estimators.fit import Fit
-from causalcli.estimators.held_out import cross_fitted, held_out_effects, held_out_means
-from causalcli.models.bases import DEFAULT_BASE
-from causalcli.models.bases.contract import Params
-from causalcli.models.profile import Support, Training
+from causalcli.arrays import Floats, sample_rows, weighted_mean, weighted_sd
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.diagnostics.drift import profile_of
+from causalcli.diagnostics.fingerprint import fingerprint
+from causalcli.diagnostics.leaks import refuse_leaks
+from causalcli.errors import DataError, UsageError
+from causalcli.explain.importance import importances
+from causalcli.inference.calibration import Verdict, verdict, verdict_words
+from causalcli.inference.ranking import rankings
+from causalcli.learners import check_options, learner_named
+from causalcli.learners.fit import Fit
+from causalcli.learners.held_out import cross_fitted, held_out_design, held_out_effects, response_of
+from causalcli.model.model import Model
+from causalcli.model.training import Support, Training
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
-from causalcli.storage.tables import Source
-from causalcli.storage.writers import table_writer, with_columns
-from causalcli.workflows.glimpse import Glimpse, as_covariate, glimpse_fit
-from causalcli.workflows.guards import Part, refuse_leaks, supported_part
-from causalcli.workflows.inputs import Inputs, covariate_batches, read_study
-from causalcli.workflows.model import Model, bounded
-from causalcli.workflows.predict import effect_columns
-from causalcli.workflows.wording import verdict_words
+from causalcli.predictors.response import Response
+from causalcli.regressors import DEFAULT_BASE
+from causalcli.regressors.contract import Params
+from causalcli.results.levels import LevelResult, level_results
+from causalcli.results.plot_data import Against, PlotData, as_covariate, design_plot_data, effects_plot_data, strongest
+from causalcli.results.population import Population, population_of
+from causalcli.study.batches import CovariateBatches
+from causalcli.study.effect_columns import TRUE, columns_by_level, true_effects
+from causalcli.study.level_columns import level_columns
+from causalcli.study.loading import Inputs, open_study, read_study
+from causalcli.tables.sources import Source
+from causalcli.tables.writers import table_writer, with_columns
 
 LIBRARIES = ("numpy", "scipy", "pyarrow", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 SPREAD_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class LevelSummary:
-    level: str
-    rows: int
-    ate: float | None = None
-    se: float | None = None
-    lower: float | None = None
-    upper: float | None = None
+class LevelSummary(LevelResult):
     cate_sd: float | None = None
     slope: float | None = None
-    p_value: float | None = None
-    """For heterogeneity, corrected for the number of levels."""
-    effective_rows: float | None = None
-    unsupported_share: float | None = None
 
 
 @dataclass(frozen=True)
-class Candidate:
+class BlendEntry:
     name: str
     weight: float
     loss: float
@@ -74,7 +71,7 @@ class Summary:
     base: str | None
     features: list[str]
     left_out: dict[str, str]
-    blend: list[Candidate]
+    blend: list[BlendEntry]
     tuned: dict[str, list[Params]]
     notices: list[Notice]
     verdict: str | None = None
@@ -84,25 +81,25 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FitResult:
     model: Model
     summary: Summary
     inputs: Inputs = field(repr=False)
     out_of_fold: Floats | None = field(repr=False)
-    glimpse: Glimpse | None = field(default=None, repr=False)
+    plot_data: PlotData | None = field(default=None, repr=False)
 
     def write_predictions(self, path: Path) -> None:
         """Every row of the table. One that the fit left out gets the model's own prediction."""
         assert self.out_of_fold is not None
         rows, start = self.inputs.rows, 0
         with table_writer(path) as write:
-            for kept, x in covariate_batches(self.inputs.table, ReadOptions(), self.model.encoding):
+            for kept, x in CovariateBatches(self.inputs.table, self.model.encoding, keep=None):
                 first, last = np.searchsorted(rows, [start, start + len(x)])
                 fitted = np.zeros(len(x), bool)
                 fitted[rows[first:last] - start] = True
                 effects = np.empty((len(x), self.out_of_fold.shape[1]))
                 effects[fitted], effects[~fitted] = self.out_of_fold[first:last], self.model.effects(x[~fitted])
-                write(with_columns(kept, effect_columns(self.model, effects)))
+                write(with_columns(kept, level_columns("cate_{}", self.model.encoding.labels[1:], effects)))
                 start += len(x)
 
 
@@ -117,86 +114,38 @@ def fit(
     trim: bool = False,
     plots: bool = False,
     against: str | None = None,
-) -> Fitted:
+) -> FitResult:
     check_options(learn)
     if (trim or against) and not summarise:
         raise UsageError("--trim and --against shape the summary, and --no-summary skips it. Give one or the other.")
-    inputs = read_study(source, read, study, also=[against] if against else [])
+    table = open_study(source, read, study)
+    plotted = [*filter(None, [against]), *columns_by_level(table, TRUE).values()] if plots else []
+    inputs = read_study(table, read, study, also=plotted)
     axis = as_covariate(inputs.column(against)) if against else None
-    task = Task(inputs.study, learn)
-    leaks = refuse_leaks(task.study, inputs.encoding)
+    task, encoding = Task(inputs.study, learn), inputs.encoding
+    leaks = refuse_leaks(task.study, encoding)
     learnt = learner_named(learn.learner).learn(task)
     summary = _summary(inputs, task, learnt, leaks)
-    held_out = bounded_held_out(task, learnt) if out_of_fold or summarise else None
-    support = glimpse = None
+    held_out = held_out_effects(task, learnt) if out_of_fold or summarise else None
+    support = plot_data = None
     if summarise and held_out is not None:
-        evidence = evidence_of(task, learnt)
-        support = Support(cross_fitted(task).propensity.model, evidence.cutoffs, evidence.unsupported_share)
-        part = supported_part(evidence, inputs.encoding, trim)
-        summary = _with_estimates(summary, part, learnt, held_out[part.rows], task.folds[part.rows])
-        glimpse = glimpse_fit(inputs, evidence, part, held_out, axis) if plots else None
+        design = held_out_design(task, learnt)
+        share = weighted_mean(np.logical_or.reduce(design.unsupported, axis=1), task.study.weight)
+        support = Support(cross_fitted(task).propensity.model, design.cutoffs, share)
+        population = population_of(design, encoding, trim)
+        calibration = verdict(population.design, held_out[population.rows], task.folds[population.rows])
+        summary = _with_estimates(summary, population, encoding.labels, calibration, learnt.response)
+        plot_data = _plot_data(inputs, design, population, held_out, axis) if plots else None
     training = Training(profile_of(task.study.x, task.study.categories), fingerprint(task.study), support)
-    model = Model(
-        inputs.encoding,
-        learnt.effects,
-        learnt.half_width,
-        task.study.binary,
-        asdict(learn),
-        asdict(summary),
-        _versions(),
-        training,
-    )
-    return Fitted(model, summary, inputs, held_out, glimpse)
-
-
-def evidence_of(task: Task, learnt: Fit) -> Evidence:
-    return Evidence.of(task.study, held_out_means(task, learnt), cross_fitted(task).propensity.values)
-
-
-def bounded_held_out(task: Task, learnt: Fit) -> Floats:
-    return bounded(held_out_effects(task, learnt), task.study.binary)
-
-
-def _with_estimates(summary: Summary, part: Part, learnt: Fit, held_out: Floats, folds: Ints) -> Summary:
-    study = part.evidence.study
-    judged = verdict(part.evidence, held_out, folds)
-    rows = sample_rows(len(study), SPREAD_ROWS, seed=0)
-    predicted = learnt.effects.predict(study.x[rows])
-    levels = [
-        replace(
-            level,
-            rows=overlap.rows,
-            ate=ate.value,
-            se=ate.se,
-            lower=ate.lower,
-            upper=ate.upper,
-            cate_sd=weighted_sd(predicted[:, index], study.weight[rows]),
-            slope=judged.slopes[index].value,
-            p_value=judged.p_values[index],
-            effective_rows=overlap.effective_rows,
-            unsupported_share=overlap.unsupported_share,
-        )
-        for index, (level, ate, overlap) in enumerate(
-            zip(summary.levels, part.evidence.effects(), part.overlaps[1:], strict=True)
-        )
-    ]
-    return replace(
-        summary,
-        rows=len(study),
-        control_rows=part.overlaps[0].rows,
-        trimmed_rows=summary.rows - len(study),
-        levels=levels,
-        verdict=verdict_words([level.level for level in levels], judged),
-        heterogeneity_found=any(judged.found),
-        notices=summary.notices + part.notices,
-    )
+    response = response_of(task, learnt, summarise)
+    model = Model(encoding, response, task.study.binary, asdict(learn), asdict(summary), _versions(), training)
+    return FitResult(model, summary, inputs, held_out, plot_data)
 
 
 def _summary(inputs: Inputs, task: Task, learnt: Fit, leaks: list[Notice]) -> Summary:
     study, encoding, options = task.study, inputs.encoding, task.options
     learner = learner_named(options.learner)
     counts = np.bincount(study.level).tolist()
-    levels = [LevelSummary(*pair) for pair in zip(encoding.labels[1:], counts[1:], strict=True)]
     notices = [*inputs.notices, *leaks]
     if learner.keeps:
         notices.append(Notice("keeps-rows", f"This model file keeps {learner.keeps}. Guard it like the table."))
@@ -206,14 +155,47 @@ def _summary(inputs: Inputs, task: Task, learnt: Fit, leaks: list[Notice]) -> Su
         control=encoding.labels[0],
         control_rows=counts[0],
         rows=len(study),
-        levels=levels,
+        levels=list(map(LevelSummary, encoding.labels[1:], counts[1:])),
         learner=options.learner,
         base=(options.base or DEFAULT_BASE) if "base" in learner.uses else None,
         features=list(encoding.names),
         left_out=inputs.left_out,
-        blend=[Candidate(*candidate) for candidate in learnt.blend],
+        blend=[BlendEntry(*candidate) for candidate in learnt.blend],
         tuned=task.tuned,
         notices=notices,
+    )
+
+
+def _with_estimates(
+    summary: Summary, population: Population, labels: Sequence[str], calibration: Verdict, response: Response
+) -> Summary:
+    study = population.design.study
+    rows = sample_rows(len(study), SPREAD_ROWS, seed=0)
+    spreads = [weighted_sd(each, study.weight[rows]) for each in response.effects.predict(study.x[rows]).T]
+    each = zip(level_results(population, labels, calibration), spreads, calibration.slopes, strict=True)
+    return replace(
+        summary,
+        rows=len(study),
+        control_rows=population.overlaps[0].rows,
+        trimmed_rows=summary.rows - len(study),
+        levels=[LevelSummary(**vars(level), cate_sd=spread, slope=slope.value) for level, spread, slope in each],
+        verdict=verdict_words(labels[1:], calibration),
+        heterogeneity_found=any(calibration.found),
+        notices=summary.notices + population.notices,
+    )
+
+
+def _plot_data(
+    inputs: Inputs, design: Unconfounded, population: Population, effects: Floats, against: Against | None
+) -> PlotData:
+    study, encoding, truth = inputs.study, inputs.encoding, None
+    against = against or strongest(encoding, study.x, importances(study.x, study.categories, study.weight, effects))
+    with suppress(DataError):  # The truth only adds a line to a plot, so it is passed over if it does not fit.
+        truth = true_effects(inputs)
+    return PlotData(
+        effects_plot_data(effects, truth, against),
+        design_plot_data(study, encoding, design.propensity, design.inverse),
+        rankings(population.design, effects[population.rows])[0],
     )
 
 

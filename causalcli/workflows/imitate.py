@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from causalcli.arrays import contrasts
 from causalcli.errors import UsageError
 from causalcli.notices import Notice, stage
 from causalcli.options import ReadOptions, StudyOptions
@@ -14,13 +15,14 @@ from causalcli.simulation.lookalike import boosted, neural
 from causalcli.simulation.lookalike.bins import point_masses
 from causalcli.simulation.lookalike.generator import Knobs, Learn, imitate
 from causalcli.simulation.lookalike.realism import Realism, held_out_realism
-from causalcli.simulation.scenario import Columns, Label, effect_columns
-from causalcli.storage.tables import Source
-from causalcli.study import arrow
-from causalcli.study.column import Column
-from causalcli.study.names import fold, listed, quoted
-from causalcli.workflows.inputs import Inputs, read_study
-from causalcli.workflows.simulate import World, check_knobs
+from causalcli.simulation.scenario import Columns, Label
+from causalcli.simulation.world import World, check_knobs
+from causalcli.study.level_columns import level_columns
+from causalcli.study.loading import Inputs, read_study
+from causalcli.tables import arrow
+from causalcli.tables.column import Column
+from causalcli.tables.names import listed, normalize, quoted
+from causalcli.tables.sources import Source
 
 GENERATORS: dict[str, Learn] = {"boosted": boosted.learn, "neural": neural.learn}
 
@@ -47,13 +49,12 @@ def lookalike_world(
 
     def draw(rng: Generator, holdout: bool) -> Iterator[Columns]:
         drawn = lookalike.draw(rng, settings)
-        unit_effects = effect_columns("true_ite", labels, drawn.potential)
         yield {
             **real,
             "treatment": np.asarray(labels)[drawn.level],
             "outcome": drawn.y,
-            **effect_columns("true_cate", labels, drawn.means),
-            **(unit_effects if len(labels) > 2 else {"true_ite": unit_effects.popitem()[1]}),
+            **level_columns("true_cate_{}", labels[1:], contrasts(drawn.means)),
+            **level_columns("true_ite_{}" if len(labels) > 2 else "true_ite", labels[1:], contrasts(drawn.potential)),
         }
 
     notices = [*inputs.notices, *_notices(inputs, settings, realism)]
@@ -66,7 +67,7 @@ def _real_columns(inputs: Inputs) -> Columns:
     numbers = {options.weight, *(covariate.name for covariate in covariates if covariate.kind == "number")}
     names = list(dict.fromkeys(filter(None, [*inputs.encoding.names, options.weight, options.cluster])))
     for name in names:
-        if fold(name) in ("treatment", "outcome") or fold(name).startswith("true_"):
+        if normalize(name) in ("treatment", "outcome") or normalize(name).startswith("true_"):
             raise UsageError(f"simulate writes a column like {quoted(name)} itself. Rename it, or --exclude it.")
     cells = inputs.table.read(names).take(arrow.from_numpy(inputs.rows))
     columns = (Column(name, arrow.whole(cells[name]), inputs.table, inputs.rows) for name in names)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from causalcli.model.model import model_and_format
 from causalcli.notices import Notice
-from causalcli.storage.model_file import FORMAT
-from causalcli.workflows.model import load_model
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,14 @@ class Inspection:
 
 
 def inspect(path: Path) -> Inspection:
-    model = load_model(path)
+    model, version = model_and_format(path)
     summary = dict(model.summary)
     notices = [Notice(**notice) for notice in summary.pop("notices")]
     return Inspection(
-        format=FORMAT,
-        intervals=model.half_width is not None,
+        format=version,
+        intervals=model.response.half_width is not None,
         binary_outcome=model.binary,
-        covariates=[CovariateEntry(c.name, c.kind, c.values or None, c.gaps) for c in model.encoding.covariates],
+        covariates=[CovariateEntry(c.name, c.kind, c.values or None, c.has_missing) for c in model.encoding.covariates],
         options={**model.encoding.roles, **model.options},
         versions=model.versions,
         summary=summary,

@@ -10,19 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from causalcli import workers
-from causalcli.analysis.allocation import Goal
 from causalcli.arrays import Floats, Ints, blocks
 from causalcli.errors import UsageError
+from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import ReadOptions
-from causalcli.storage.tables import Source, Table
-from causalcli.storage.writers import with_columns
-from causalcli.study import arrow
+from causalcli.policy.objective import Objective, ObjectiveOptions, objective_for, recommendation_notice
+from causalcli.predictors.predictor import predict_in_threads
+from causalcli.predictors.response import bounded
+from causalcli.study.batches import CovariateBatches, open_for
 from causalcli.study.encoding import Novelties
-from causalcli.study.names import fold, listed, quoted
-from causalcli.workflows.goal import GoalOptions, goal_for, recommendation_notice
-from causalcli.workflows.inputs import CovariateBatches, covariate_batches
-from causalcli.workflows.model import Model, bounded, predict_in_threads
+from causalcli.study.level_columns import level_columns
+from causalcli.tables import arrow
+from causalcli.tables.names import listed, normalize, quoted
+from causalcli.tables.sources import Source
+from causalcli.tables.table import Table
+from causalcli.tables.writers import with_columns
 
 PARTS_AT_ONCE = 8
 
@@ -31,8 +34,9 @@ PARTS_AT_ONCE = 8
 class PredictOptions:
     keep: tuple[str, ...] | None = None
     intervals: bool = False
-    recommend: GoalOptions | None = None
+    recommend: ObjectiveOptions | None = None
     support: bool = False
+    outcomes: bool = False
 
 
 @dataclass
@@ -46,46 +50,53 @@ class Predictions:
     notices: list[Notice] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if self.options.intervals and self.model.half_width is None:
+        if self.options.intervals and self.model.response.half_width is None:
             learner = self.model.options["learner"]
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
+        if self.options.outcomes and not self.model.response.has_baseline:
+            raise UsageError(
+                "This model holds effects but no baseline, so it has no --outcomes. Fit it again, without --no-summary."
+            )
         if self.options.support and self.model.training.support is None:
             raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
-        goal = goal_for(self.options.recommend, self.model.encoding.levels) if self.options.recommend else None
-        self._scorer = _Scorer(self.model, self.options, goal)
+        objective = (
+            objective_for(self.options.recommend, self.model.encoding.levels) if self.options.recommend else None
+        )
+        self._scorer = _Scorer(self.model, self.options, objective)
 
     def __iter__(self) -> Iterator[pa.Table]:
-        batches = covariate_batches(self.source, self.read, self.model.encoding, self.options.keep)
-        goal = self._scorer.goal
+        encoding = self.model.encoding
+        batches = CovariateBatches(open_for(encoding, self.source, self.read), encoding, self.options.keep)
+        objective = self._scorer.objective
         recommended: Counter[str] = Counter()
         for table in self._tables(batches):
-            if goal:
+            if objective:
                 counts = pc.value_counts(table["recommended"]).to_pylist()
                 recommended.update({each["values"]: each["counts"] for each in counts})
             yield table
         added = self._scorer.columns(np.zeros((0, len(self.model.encoding.names)), np.float32))
         self.notices = [*batches.notices, *_replacement_notices(batches.keep, list(added))]
-        if goal and recommended:
-            self.notices.append(recommendation_notice(goal, self.model.encoding.labels, recommended))
+        if objective and recommended:
+            self.notices.append(recommendation_notice(objective, self.model.encoding.labels, recommended))
 
     def _tables(self, batches: CovariateBatches) -> Iterator[pa.Table]:
         scorer, parts = self._scorer, batches.table.parts
-        if scorer.goal and scorer.goal.budget is not None:
-            yield from self._within_budget(batches, scorer.goal)
+        if scorer.objective and scorer.objective.budget is not None:
+            yield from self._within_budget(batches, scorer.objective)
         elif workers.clustered() and len(parts) > 1:
             for window in blocks(len(parts), PARTS_AT_ONCE):
                 for tables, novelties in workers.spread(scorer.score_part, parts[window]):
                     batches.novelties.unseen.update(novelties.unseen)
-                    batches.novelties.new_gaps.update(novelties.new_gaps)
+                    batches.novelties.newly_missing.update(novelties.newly_missing)
                     yield from tables
         else:
             yield from (with_columns(kept, scorer.columns(x)) for kept, x in workers.ahead(batches))
 
-    def _within_budget(self, batches: CovariateBatches, goal: Goal) -> Iterator[pa.Table]:
+    def _within_budget(self, batches: CovariateBatches, objective: Objective) -> Iterator[pa.Table]:
         """Rows compete for a budget, so a first pass gathers all their effects."""
-        first_pass = covariate_batches(batches.table, self.read, self.model.encoding, keep=())
+        first_pass = CovariateBatches(batches.table, self.model.encoding)
         effects = np.concatenate([self.model.effects(x) for _, x in first_pass])
-        choice, gain = goal.recommend(effects)
+        choice, gain = objective.recommend(effects)
         rows = slice(0, 0)
         for kept, x in batches:
             rows = slice(rows.stop, rows.stop + len(x))
@@ -98,21 +109,23 @@ class _Scorer:
 
     model: Model
     options: PredictOptions
-    goal: Goal | None
+    objective: Objective | None
 
     def columns(
         self, x: Floats, effects: Floats | None = None, advice: tuple[Ints, Floats] | None = None
     ) -> dict[str, Any]:
-        model = self.model
+        model, treated = self.model, self.model.encoding.labels[1:]
         effects = model.effects(x) if effects is None else effects
-        columns: dict[str, Any] = effect_columns(model, effects)
-        if self.options.intervals and model.half_width:
-            reach = predict_in_threads(model.half_width, x)
-            lower = effect_columns(model, bounded(effects - reach, model.binary), "_lower")
-            upper = effect_columns(model, bounded(effects + reach, model.binary), "_upper")
+        columns: dict[str, Any] = level_columns("cate_{}", treated, effects)
+        if self.options.intervals and model.response.half_width:
+            reach = predict_in_threads(model.response.half_width, x)
+            lower = level_columns("cate_{}_lower", treated, bounded(effects - reach, model.binary))
+            upper = level_columns("cate_{}_upper", treated, bounded(effects + reach, model.binary))
             columns |= dict(item for pair in zip(lower.items(), upper.items(), strict=True) for item in pair)
-        if self.goal:
-            choice, gain = advice or self.goal.recommend(effects)
+        if self.options.outcomes:
+            columns |= level_columns("outcome_{}", model.encoding.labels, model.outcomes(x, effects))
+        if self.objective:
+            choice, gain = advice or self.objective.recommend(effects)
             labels = arrow.from_texts(list(model.encoding.labels))
             columns |= {"recommended": labels.take(arrow.from_numpy(choice)), "expected_gain": gain}
         if self.options.support:
@@ -120,15 +133,10 @@ class _Scorer:
         return columns
 
     def score_part(self, part: Table) -> tuple[list[pa.Table], Novelties]:
-        batches = covariate_batches(part, ReadOptions(), self.model.encoding, self.options.keep)
+        batches = CovariateBatches(part, self.model.encoding, self.options.keep)
         return [with_columns(kept, self.columns(x)) for kept, x in batches], batches.novelties
 
 
-def effect_columns(model: Model, effects: Floats, suffix: str = "") -> dict[str, Floats]:
-    labels = model.encoding.labels[1:]
-    return {f"cate_{label}{suffix}": column for label, column in zip(labels, effects.T, strict=True)}
-
-
 def _replacement_notices(kept: list[str], added: list[str]) -> list[Notice]:
-    replaced = [quoted(name) for name in kept if fold(name) in set(map(fold, added))]
+    replaced = [quoted(name) for name in kept if normalize(name) in set(map(normalize, added))]
     return [Notice("columns-replaced", f"Replaced in the output: {listed(replaced)}.", "note")] if replaced else []

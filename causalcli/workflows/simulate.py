@@ -1,14 +1,12 @@
 """simulate: rows with known effects, as a DataFrame or written to files."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.random import Generator
 
 from causalcli.errors import DataError, UsageError
 from causalcli.notices import Notice, stage
@@ -16,11 +14,11 @@ from causalcli.options import ReadOptions
 from causalcli.simulation import catalogue
 from causalcli.simulation.fractures import COVARIATES, HEAT, Fractures
 from causalcli.simulation.scenario import Columns, Label, batches
-from causalcli.storage.atomic import Location, check_outputs
-from causalcli.storage.table import MAX_COLUMNS
-from causalcli.storage.tables import Source, open_table
-from causalcli.storage.writers import check_table_path, table_of, table_writer
-from causalcli.study.levels import MAX_LEVELS
+from causalcli.simulation.world import World, check_knobs, flag
+from causalcli.tables.atomic import Location, check_outputs
+from causalcli.tables.column_cache import ColumnCache
+from causalcli.tables.sources import Source, open_table
+from causalcli.tables.writers import check_table_path, table_of, table_writer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,36 +26,6 @@ if TYPE_CHECKING:
     from causalcli.simulation.lookalike.realism import Realism
 
 DEFAULT_ROWS = 10_000
-LIMITS = {
-    "rows": (1, 1e10),
-    "levels": (2, MAX_LEVELS),
-    "covariates": (1, MAX_COLUMNS - MAX_LEVELS - 1),
-    "confounding": (0, 100),
-    "heterogeneity": (0, 1e6),
-    "noise": (0, 1e6),
-    "effect_scale": (-1e6, 1e6),
-}
-
-
-@dataclass(frozen=True)
-class World:
-    """Where rows come from: a scenario, or the look-alike of a table."""
-
-    name: str
-    labels: Sequence[Label]
-    seed: int
-    draw: Callable[[Generator, bool], Iterable[Columns]]
-    """Takes the randomness, and whether the rows are a holdout."""
-    realism: "Realism | None" = None
-    notices: Sequence[Notice] = ()
-
-    def batches(self, replication: int = 0, holdout: bool = False) -> Iterable[Columns]:
-        # The key keeps these draws apart from those of a fit that is given the same seed.
-        seeds = np.random.SeedSequence(self.seed, spawn_key=(replication, int(holdout)))
-        return self.draw(np.random.default_rng(seeds), holdout)
-
-    def frame(self, replication: int = 0) -> "pd.DataFrame":
-        return pa.concat_tables(map(table_of, self.batches(replication))).to_pandas()
 
 
 @dataclass(frozen=True)
@@ -107,18 +75,6 @@ def scenario_world(name: str, seed: int, read: ReadOptions | None = None, **knob
         knobs["fracture_table"] = _read_fractures(knobs["fracture_table"], read)
     scenario = kind(**knobs)
     return World(name, scenario.labels, seed, lambda rng, holdout: batches(scenario, rows, rng, 1 + holdout * rows))
-
-
-def check_knobs(subject: str, knobs: Mapping[str, Any], usable: Sequence[str]) -> None:
-    for knob, value in knobs.items():
-        if knob not in usable:
-            raise UsageError(f"{subject} cannot use {flag(knob)}. Its knobs are {', '.join(map(flag, usable))}.")
-        if knob in LIMITS and not LIMITS[knob][0] <= value <= LIMITS[knob][1]:
-            raise UsageError("{} must be between {:,.0f} and {:,.0f}.".format(flag(knob), *LIMITS[knob]))
-
-
-def flag(knob: str) -> str:
-    return "--" + knob.replace("_", "-")
 
 
 def list_scenarios() -> Listing:
@@ -191,7 +147,8 @@ def _numbered(path: Path, number: int, count: int) -> Path:
 def _read_fractures(source: Source, read: ReadOptions | None) -> Fractures:
     names = [*COVARIATES, HEAT]
     table = open_table(source, read, names)
-    values = np.array([table.numbers(name) for name in names])
+    cache = ColumnCache(table, map(table.require, names))
+    values = np.array([cache.column(table.require(name)).numbers() for name in names])
     fractures = dict(zip(names, values[:, ~np.isnan(values).any(axis=0)], strict=True))  # Some runs have no result.
     if (fractures[HEAT] <= 0).any() or len(np.unique(fractures["Fracture_length_ft"])) < 2:
         raise DataError(f"{table.name} needs a positive {HEAT} in each row, and fractures of several lengths.")

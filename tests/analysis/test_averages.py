@@ -3,11 +3,12 @@ import pytest
 from scipy import stats
 from worlds import study_of, world
 
-from causalcli.analysis.accuracy import accuracy
-from causalcli.analysis.averages import average
-from causalcli.analysis.evidence import Evidence
-from causalcli.analysis.losses import dr_loss, r_constant, r_loss
-from causalcli.analysis.sensitivity import robustness
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.diagnostics.sensitivity import robustness
+from causalcli.inference.accuracy import accuracy
+from causalcli.inference.estimands import average_effect, average_effects, group_effects
+from causalcli.inference.estimate import average
+from causalcli.inference.losses import dr_loss, r_constant, r_loss
 
 
 def covers(estimate, truth):
@@ -46,16 +47,15 @@ def test_accuracy_is_weighted_and_per_level():
 
 
 def test_both_losses_prefer_the_truth_by_the_variance_that_it_explains():
-    evidence, truth = world(0, rows=40_000)
-    nuisances = (evidence.study.y, evidence.study.level, evidence.means, evidence.propensity)
-    assert r_loss(truth, *nuisances).mean() == pytest.approx(1, abs=0.03)
-    assert r_constant(*nuisances, evidence.study.weight) == pytest.approx([1, 2], abs=0.06)
-    gain = dr_loss(np.array([1, 2]), evidence.scores) - dr_loss(truth, evidence.scores)
+    design, truth = world(0, rows=40_000)
+    assert r_loss(design, truth).mean() == pytest.approx(1, abs=0.03)
+    assert r_constant(design) == pytest.approx([1, 2], abs=0.06)
+    gain = dr_loss(design, np.array([1, 2])) - dr_loss(design, truth)
     assert gain.mean() == pytest.approx(1, abs=0.06)
 
 
 def test_each_level_has_an_interval_of_its_own_that_covers():
-    effects = [world(seed, rows=500)[0].effects() for seed in range(300)]
+    effects = [average_effects(world(seed, rows=500)[0]) for seed in range(300)]
     for level, truth in enumerate([1, 2]):
         assert 0.92 <= np.mean([covers(each[level], truth) for each in effects]) <= 0.98
     assert effects[0][0].se != pytest.approx(effects[0][1].se, rel=0.01)
@@ -70,12 +70,12 @@ def test_an_extrapolated_effect_gets_a_wide_interval(believed):
     chance = np.where(x > 0, 0.5, believed)
     study = study_of(x[:, None], level, level + rng.normal(size=4000))
     means = np.column_stack([np.zeros(4000), np.where(x > 0, 1, 1.7)])
-    evidence = Evidence.of(study, means, np.column_stack([1 - chance, chance]))
-    assert not covers(average(evidence.contrast(1), study.weight), 1)
-    assert covers(evidence.effect(1), 1)
-    assert (evidence.unsupported[:, 1] == (x <= 0)).all()
-    assert evidence.effect_among(np.flatnonzero(x > 0), 1).se < 0.06
-    assert np.isnan(evidence.effect_among(np.flatnonzero(x <= 0), 1).value)
+    design = Unconfounded.of(study, means, np.column_stack([1 - chance, chance]))
+    assert not covers(average(design.signal(1).values, study.weight), 1)
+    assert covers(average_effect(design, 1), 1)
+    assert (design.unsupported[:, 1] == (x <= 0)).all()
+    assert group_effects(design, np.flatnonzero(x > 0))[0].se < 0.06
+    assert np.isnan(group_effects(design, np.flatnonzero(x <= 0))[0].value)
 
 
 def test_a_level_that_is_rare_for_everybody_is_supported():
@@ -83,7 +83,7 @@ def test_a_level_that_is_rare_for_everybody_is_supported():
     level = (rng.random(20_000) < 0.005).astype(int)
     chance = rng.uniform(0.004, 0.006, 20_000)
     study = study_of(np.zeros((20_000, 1)), level, rng.normal(size=20_000))
-    assert not Evidence.of(study, np.zeros((20_000, 2)), np.column_stack([1 - chance, chance])).unsupported.any()
+    assert not Unconfounded.of(study, np.zeros((20_000, 2)), np.column_stack([1 - chance, chance])).unsupported.any()
 
 
 def test_robustness_is_the_strength_of_a_confounder_that_made_the_whole_effect():
@@ -93,6 +93,6 @@ def test_robustness_is_the_strength_of_a_confounder_that_made_the_whole_effect()
     # It explains 0.16 of the inverse weights' variance, and 0.16 of the outcome's residual. There is no effect.
     y = hidden * np.sqrt(0.16 / 0.84) + np.sqrt(0.84) * rng.normal(size=200_000)
     means = np.tile([y[level == 0].mean(), y[level == 1].mean()], (200_000, 1))
-    evidence = Evidence.of(study_of(np.zeros((200_000, 1)), level, y), means, np.full((200_000, 2), 0.5))
-    erases, reaches = robustness(evidence, 1, evidence.effect(1))
+    design = Unconfounded.of(study_of(np.zeros((200_000, 1)), level, y), means, np.full((200_000, 2), 0.5))
+    erases, reaches = robustness(design, 1)
     assert 0.155 < erases < 0.18 and 0.14 < reaches < erases

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from worlds import study_of, world
 
-from causalcli.analysis.balance import balance
-from causalcli.analysis.drift import bin_counts, drift, outside, profile_of
-from causalcli.analysis.leaks import leaks
-from causalcli.analysis.overlap import overlap
-from causalcli.analysis.recognition import duplicate_share, fingerprint, row_hashes, seen_share
+from causalcli.diagnostics.balance import balance
+from causalcli.diagnostics.drift import bin_counts, drift, outside, profile_of
+from causalcli.diagnostics.fingerprint import duplicate_share, fingerprint, row_hashes, seen_share
+from causalcli.diagnostics.leaks import leaks
+from causalcli.diagnostics.overlap import overlap
 
 RNG = np.random.default_rng(0)
 ROWS = 4000
@@ -52,12 +52,14 @@ def test_a_copy_of_the_treatment_is_found_among_few_clusters():
 
 
 def test_weighting_restores_balance_at_a_cost_in_rows():
-    evidence, _ = world(0, rows=10_000)
-    confounder = next(each for each in balance(evidence.study, evidence.inverse) if each.term.column == 0)
+    design, _ = world(0, rows=10_000)
+    confounder = next(
+        each for each in balance(design.study, design.inverse, lambda feature: feature.column) if each.covariate == 0
+    )
     assert confounder.before > 0.4 and confounder.after < 0.1 and confounder.beyond_chance == 0
-    assert balance(evidence.study, np.ones(10_000))[0].beyond_chance > 0.3
-    level = overlap(evidence.study, evidence.propensity, evidence.inverse, evidence.cutoffs)[2]
-    weights = 1 / evidence.propensity[evidence.study.level == 2, 2]
+    assert balance(design.study, np.ones(10_000), lambda feature: feature.column)[0].beyond_chance > 0.3
+    level = overlap(design.study, design.propensity, design.inverse, design.cutoffs)[2]
+    weights = 1 / design.propensity[design.study.level == 2, 2]
     assert level.effective_rows == pytest.approx(weights.sum() ** 2 / (weights**2).sum(), rel=1e-3)
 
 

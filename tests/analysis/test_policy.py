@@ -5,8 +5,9 @@ import pytest
 from scipy.optimize import linprog
 from worlds import world
 
-from causalcli.analysis.allocation import Goal, allocate, gain_of, spent
-from causalcli.analysis.policy import policy_value
+from causalcli.policy.allocation import allocate, gain_of, spent
+from causalcli.policy.objective import Objective
+from causalcli.policy.value import policy_value
 
 
 def knapsack(seed, rows, levels):
@@ -44,30 +45,30 @@ def test_a_free_level_needs_no_budget():
 
 def test_costs_and_direction_change_the_choice():
     effects = np.array([[1.0, 1.5], [-1, -2], [0.1, 0]])
-    assert Goal(1, np.zeros(3)).recommend(effects)[0].tolist() == [2, 0, 1]
-    assert Goal(1, np.zeros(3), budget=1).recommend(effects)[0].tolist() == [2, 0, 0]
-    choice, gain = Goal(1, np.array([0, 0.2, 1])).recommend(effects)
+    assert Objective(1, np.zeros(3)).recommend(effects)[0].tolist() == [2, 0, 1]
+    assert Objective(1, np.zeros(3), budget=1).recommend(effects)[0].tolist() == [2, 0, 0]
+    choice, gain = Objective(1, np.array([0, 0.2, 1])).recommend(effects)
     assert (choice.tolist(), gain.tolist()) == ([1, 0, 0], [0.8, 0, 0])
-    choice, gain = Goal(-10, np.array([0, 0.2, 1])).recommend(effects)
+    choice, gain = Objective(-10, np.array([0, 0.2, 1])).recommend(effects)
     assert (choice.tolist(), gain.tolist()) == ([0, 2, 0], [0, 19, 0])
 
 
-@pytest.mark.parametrize("goal", [Goal(1, np.zeros(3)), Goal(-2, np.array([0, 0.5, 0.1]))])
-def test_policy_values_match_the_truth(goal):
-    evidence, truth = world(0, rows=20_000)
-    choice, gain = goal.recommend(truth)
-    value = policy_value(evidence, choice, goal)
-    net = goal.worth * np.column_stack([np.zeros(20_000), truth]) - goal.costs
-    assert value.best_level == net.mean(axis=0).argmax()
+@pytest.mark.parametrize("objective", [Objective(1, np.zeros(3)), Objective(-2, np.array([0, 0.5, 0.1]))])
+def test_policy_values_match_the_truth(objective):
+    design, truth = world(0, rows=20_000)
+    choice, gain = objective.recommend(truth)
+    value = policy_value(design, choice, objective, "012")
+    net = objective.worth * np.column_stack([np.zeros(20_000), truth]) - objective.costs
+    assert int(value.best_level) == net.mean(axis=0).argmax()
     for estimate, true in [
-        (value.outcome, evidence.means[np.arange(20_000), choice].mean()),
+        (value, design.means[np.arange(20_000), choice].mean()),
         (value.over_control, gain.mean()),
         (value.over_best_level, gain.mean() - net.mean(axis=0).max()),
-        (value.over_given, gain.mean() - net[np.arange(20_000), evidence.study.level].mean()),
+        (value.over_given, gain.mean() - net[np.arange(20_000), design.study.level].mean()),
     ]:
         assert abs(estimate.value - true) < 3 * estimate.se < 0.12
 
 
 def test_recommending_the_best_level_to_all_gains_exactly_nothing_over_it():
-    gain = policy_value(world(1)[0], np.full(2000, 2), Goal(0.3, np.array([0, 0.1, 0.1]))).over_best_level
+    gain = policy_value(world(1)[0], np.full(2000, 2), Objective(0.3, np.array([0, 0.1, 0.1])), "012").over_best_level
     assert (gain.value, gain.lower, gain.upper) == (0, 0, 0)

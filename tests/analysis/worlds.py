@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalcli.analysis.evidence import Evidence
+from causalcli.designs.unconfounded import Unconfounded
 from causalcli.study.data import Study
 
 
@@ -16,7 +16,7 @@ def study_of(x, level, y, categories=None, **more):
 
 
 def world(seed, rows=2000, heterogeneity=1.0, confounding=1.0):
-    """Three unequal, confounded levels with average effects 1 and 2: the evidence, and the true effects."""
+    """Three unequal, confounded levels with average effects 1 and 2: the design, and the true effects."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, 3))
     odds = np.exp(confounding * np.tanh(x[:, :1]) * [0, 1, -1]) * [3, 2, 1.5]
@@ -24,4 +24,4 @@ def world(seed, rows=2000, heterogeneity=1.0, confounding=1.0):
     level = (rng.random((rows, 1)) > propensity.cumsum(axis=1)).sum(axis=1)
     means = 2 * x[:, :1] + [0, 1, 2] + heterogeneity * x[:, 1:2] * [0, 1, -1]
     study = study_of(x, level, means[np.arange(rows), level] + rng.normal(size=rows))
-    return Evidence.of(study, means, propensity), means[:, 1:] - means[:, :1]
+    return Unconfounded.of(study, means, propensity), means[:, 1:] - means[:, :1]

@@ -6,7 +6,9 @@ import io
 import numpy as np
 
 from causalcli.options import ReadOptions, StudyOptions
-from causalcli.workflows.inputs import covariate_batches, read_study
+from causalcli.study.batches import CovariateBatches, open_for
+from causalcli.study.loading import read_study
+from causalcli.workflows.evaluate.reading import read_under
 
 ROWS = 60
 
@@ -48,12 +50,20 @@ def cycle(*cells, rows=ROWS):
     return [cells[row % len(cells)] for row in range(rows)]
 
 
-def study_of(source, read=None, **options):
-    return read_study(source, read or ReadOptions(), StudyOptions(**{"features": ("all",), **options}))
+def study_of(source, read=None, also=(), **options):
+    return read_study(source, read or ReadOptions(), StudyOptions(**{"features": ("all",), **options}), also)
+
+
+def study_under(encoding, source):
+    return read_under(encoding, open_for(encoding, source, ReadOptions()), [], optional=False).inputs
+
+
+def batches_of(source, encoding, read=None, **options):
+    return CovariateBatches(open_for(encoding, source, read or ReadOptions()), encoding, **options)
 
 
 def x_of(source, encoding, read=None, rows=None):
-    return np.concatenate([x for _, x in covariate_batches(source, read or ReadOptions(), encoding, rows=rows)])
+    return np.concatenate([x for _, x in batches_of(source, encoding, read, rows=rows)])
 
 
 def assert_same(found, expected):

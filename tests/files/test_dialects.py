@@ -17,7 +17,7 @@ from tabular import ROWS, as_text, assert_same, changed, clean, cycle, said, sav
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import ReadOptions
-from causalcli.storage.tables import open_table
+from causalcli.tables.sources import open_table
 
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
@@ -118,7 +118,7 @@ def test_an_ambiguous_decimal_mark_is_refused(tmp_path, sep, cells):
     path = saved(tmp_path, as_text({"x": cycle(*cells), "treatment": cycle(0, 1), "outcome": cycle(1, 2, 3)}, sep))
     with pytest.raises(DataError, match=r"line 2, column 'x'.*--decimal"):
         study_of(path)
-    largest = {mark: study_of(path, ReadOptions(decimal=mark)).numbers("x")[0] for mark in ".,"}
+    largest = {mark: study_of(path, ReadOptions(decimal=mark), also=["x"]).column("x").numbers()[0] for mark in ".,"}
     assert largest[cells[0][1]] == 1.25
     assert sorted(largest.values()) == [1.25, 1250]
 

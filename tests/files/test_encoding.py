@@ -10,16 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tabular import ROWS, assert_same, changed, clean, cycle, said, saved, study_of, x_of
+from tabular import ROWS, assert_same, batches_of, changed, clean, cycle, said, saved, study_of, study_under, x_of
 
 from causalcli import workers
 from causalcli.errors import DataError
 from causalcli.options import ReadOptions
-from causalcli.plain import from_plain, to_plain
-from causalcli.storage import held
-from causalcli.storage.tables import open_table
-from causalcli.storage.writers import table_writer
-from causalcli.workflows.inputs import covariate_batches, reread_study
+from causalcli.serialize import deserialize, serialize
+from causalcli.tables import column_cache
+from causalcli.tables.sources import open_table
+from causalcli.tables.writers import table_writer
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def test_csv_parquet_and_frames_agree(tmp_path, fitted):
     for source in [tmp_path / "t.parquet", typed(), *frames]:
         other = study_of(source)
         assert_same(other, fitted)
-        assert_same(reread_study(source, ReadOptions(), fitted.encoding), fitted)
+        assert_same(study_under(fitted.encoding, source), fitted)
         np.testing.assert_array_equal(x_of(source, fitted.encoding), fitted.study.x)
         np.testing.assert_array_equal(x_of(tmp_path / "training.csv", other.encoding), fitted.study.x)
 
@@ -89,7 +88,7 @@ def test_parts_with_their_own_dictionaries(tmp_path):
         pd.DataFrame({"a": pd.Categorical([f"{part}-{n}" for n in range(100)])}).to_parquet(
             tmp_path / f"{part}.parquet"
         )
-    assert len(open_table(tmp_path).labels("a")[1]) == 300
+    assert len(set(open_table(tmp_path).read()["a"].to_pylist())) == 300
     whole = open_table(tmp_path).read()
     with table_writer(tmp_path / "whole.parquet") as write:
         write(whole)
@@ -104,12 +103,12 @@ def test_a_row_alone_with_its_columns_reversed(tmp_path, fitted):
 
 def test_new_categories_and_gaps_are_kept_and_counted(tmp_path, fitted):
     table = changed("income", {3: "n/a"}, changed("region", {0: "mars", 1: "moon", 2: "NORTH "}))
-    batches = covariate_batches(saved(tmp_path, table), ReadOptions(), fitted.encoding, keep=["ID"])
+    batches = batches_of(saved(tmp_path, table), fitted.encoding, keep=["ID"])
     [(kept, x)] = batches
     assert kept.to_pydict() == {"id": table["id"]}
     assert np.isnan(x[:4, [0, 2]]).tolist() == [[False, True], [False, True], [False, False], [True, False]]
     assert "'region' in 2 rows" in said(batches, "unseen-categories")
-    assert batches.new_gaps == {"income": 1}
+    assert batches.novelties.newly_missing == {"income": 1}
 
 
 def test_a_later_table_must_fit_the_model(tmp_path, fitted):
@@ -118,7 +117,7 @@ def test_a_later_table_must_fit_the_model(tmp_path, fitted):
     with pytest.raises(DataError, match="'joined': '45000' is not a date"):
         x_of(pa.table(clean() | {"joined": cycle(45000)}), fitted.encoding)
     with pytest.raises(DataError, match="line 4, column 'treatment': '5' is none of the model's levels"):
-        reread_study(saved(tmp_path, changed("treatment", {2: "5"})), ReadOptions(), fitted.encoding)
+        study_under(fitted.encoding, saved(tmp_path, changed("treatment", {2: "5"})))
 
 
 def test_the_model_remembers_the_words_for_missing(tmp_path):
@@ -131,16 +130,16 @@ def test_the_model_remembers_the_words_for_missing(tmp_path):
 def test_the_encoding_is_plain_and_names_nobody(tmp_path):
     table = changed("region", {0: "Secret Street 1"}) | {"email": [f"secret{n}@example.com" for n in range(ROWS)]}
     inputs = study_of(saved(tmp_path, table), features=("income:joined", "email"))
-    assert from_plain(to_plain(inputs.encoding)) == inputs.encoding
-    assert "secret" not in repr(to_plain(inputs.encoding)).lower()
+    assert deserialize(serialize(inputs.encoding)) == inputs.encoding
+    assert "secret" not in repr(serialize(inputs.encoding)).lower()
     assert "'email'" in said(inputs, "identifier-left-out")
 
 
 def test_a_kind_is_decided_over_the_whole_column(tmp_path, monkeypatch):
     path = saved(tmp_path, clean() | {"code": cycle("01", "2.50", rows=20) + cycle("A", "B", rows=40)})
     whole = study_of(path)
-    monkeypatch.setattr(held, "_BATCH_CELLS", 1)
-    monkeypatch.setattr(held, "_MIN_BATCH_ROWS", 7)
+    monkeypatch.setattr(column_cache, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(column_cache, "_MIN_BATCH_ROWS", 7)
     with workers.budget(2):
         in_pieces = study_of(path)
     assert_same(in_pieces, whole)
@@ -151,12 +150,13 @@ def test_files_are_read_and_written_without_pandas(tmp_path):
     script = """
 import sys
 from causalcli.options import *
-from causalcli.storage.writers import *
-from causalcli.workflows.inputs import *
+from causalcli.tables.writers import *
+from causalcli.study.batches import *
+from causalcli.study.loading import *
 for source, target in [("table.csv", "out.parquet"), ("out.parquet", "out.csv")]:
     encoding = read_study(source, ReadOptions(), StudyOptions(features=("all",))).encoding
     with table_writer(target) as write:
-        for kept, x in covariate_batches(source, ReadOptions(), encoding):
+        for kept, x in CovariateBatches(open_for(encoding, source, ReadOptions()), encoding, None):
             write(with_columns(kept, {"cate_1": x[:, 1], "best": ["a"] * len(x), "supported": x[:, 0] > 0}))
 sys.exit("pandas" in sys.modules)
 """

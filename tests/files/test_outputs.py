@@ -13,15 +13,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from tabular import as_text, changed, clean, saved, study_of
+from tabular import as_text, batches_of, changed, clean, saved, study_of
 
 from causalcli.errors import CausalError, DataError, UsageError
-from causalcli.options import ReadOptions
-from causalcli.storage import atomic
-from causalcli.storage.atomic import check_outputs, discard_unfinished, replacing
-from causalcli.storage.tables import open_table
-from causalcli.storage.writers import table_of, table_writer, with_columns
-from causalcli.workflows.inputs import covariate_batches
+from causalcli.tables import atomic
+from causalcli.tables.atomic import check_outputs, discard_unfinished, replacing
+from causalcli.tables.sources import open_table
+from causalcli.tables.writers import table_of, table_writer, with_columns
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or O_TMPFILE")
 
@@ -40,7 +38,7 @@ def contents(folder):
 
 
 def python(code, *arguments, **options):
-    code = f"import os, sys\nfrom causalcli.storage.atomic import *\n{code}"
+    code = f"import os, sys\nfrom causalcli.tables.atomic import *\n{code}"
     return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], check=False, **options)
 
 
@@ -77,7 +75,7 @@ def test_a_late_bad_row_leaves_the_earlier_output(tmp_path, target):
     encoding = study_of(saved(tmp_path, clean())).encoding
     source = saved(tmp_path, as_text(changed("income", {58: "oops"})))
     with pytest.raises(DataError, match="line 60"), table_writer(target) as write:
-        for kept, _ in covariate_batches(source, ReadOptions(), encoding, rows=10):
+        for kept, _ in batches_of(source, encoding, keep=None, rows=10):
             write(kept)
     assert contents(target.parent) == {"effects.csv": "earlier"}
 

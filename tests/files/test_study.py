@@ -6,7 +6,7 @@ from tabular import ROWS, changed, clean, cycle, said, saved, study_of
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import ReadOptions, StudyOptions
-from causalcli.workflows.inputs import read_study
+from causalcli.study.loading import read_study
 
 
 @pytest.fixture
@@ -71,11 +71,11 @@ def test_two_common_spellings_need_a_decision(study, pair):
 
 
 def test_rows_without_treatment_or_outcome_are_counted(study):
-    inputs = study(changed("outcome", {1: "", 4: "NA", 5: ""}, changed("treatment", {0: ""})))
+    inputs = study(changed("outcome", {1: "", 4: "NA", 5: ""}, changed("treatment", {0: ""})), also=["id", "member"])
     assert (inputs.dropped.no_treatment, inputs.dropped.no_outcome) == (1, {"0": 0, "1": 2, "2": 1})
     assert inputs.rows.tolist() == [2, 3, *range(6, ROWS)]
-    assert inputs.numbers("ID").tolist() == (inputs.rows + 1).tolist()
-    codes, labels = inputs.labels("member")
+    assert inputs.column("ID").numbers().tolist() == (inputs.rows + 1).tolist()
+    codes, labels = inputs.column("member").groups()
     assert [labels[code] for code in codes] == [clean()["member"][row] for row in inputs.rows]
 
 

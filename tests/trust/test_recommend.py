@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from running import run, succeed
 
-from causalcli.storage import table as tables
+from causalcli.tables import table as tables
 
 COSTS = {"control": 0, "ad": 0.5, "call": 0.25}
 

@@ -5,12 +5,12 @@ from scipy.special import logit
 
 from causalcli import workers
 from causalcli.arrays import Floats, Ints
-from causalcli.models.bases import base_named
-from causalcli.models.bases.contract import Levels, Memo, Sample
-from causalcli.models.combine import average
-from causalcli.models.predictor import Predictor
 from causalcli.nuisance.folds import assign_folds, splits_of
 from causalcli.nuisance.propensity import fit_propensity
+from causalcli.predictors.combine import mean_of
+from causalcli.predictors.predictor import Predictor
+from causalcli.regressors import base_named
+from causalcli.regressors.contract import LevelInput, Memo, TrainingSet
 from causalcli.simulation.lookalike.generator import Predict
 from causalcli.study.data import Study
 
@@ -33,7 +33,9 @@ def learn(study: Study, answers: Ints, seed: int) -> Predict:
 def _fit_question(study: Study, answer: Ints, seed: int) -> Predictor:
     rows = np.flatnonzero(answer)
     asked = study.take(rows)
-    levels = Levels(asked.level, study.n_levels, study.doses)
-    sample = Sample(asked.x, study.categories, (answer[rows] > 0).astype(float), asked.weight, Memo(), "binary", levels)
+    levels = LevelInput(asked.level, study.n_levels, study.doses)
+    sample = TrainingSet(
+        asked.x, study.categories, (answer[rows] > 0).astype(float), asked.weight, Memo(), "binary", levels
+    )
     splits = splits_of(assign_folds(asked, FOLDS, seed))
-    return average(base_named("lightgbm").fit(sample, splits, {"learning_rate": 0.2}, seed), study.n_levels)
+    return mean_of(base_named("lightgbm").fit(sample, splits, {"learning_rate": 0.2}, seed), study.n_levels)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.special import expit, softmax
 
 from causalcli import workers
-from causalcli.arrays import Floats, Ints, blocks, sample_rows
+from causalcli.arrays import Floats, Ints, at_level, blocks, sample_rows
 from causalcli.simulation.lookalike.bins import Bins, bin_outcomes
 from causalcli.simulation.scenario import choose
 from causalcli.study.data import Study
@@ -42,7 +42,7 @@ class Replication:
 
     @property
     def y(self) -> Floats:
-        return self.potential[np.arange(len(self.level)), self.level]
+        return at_level(self.potential, self.level)
 
 
 @dataclass(frozen=True)

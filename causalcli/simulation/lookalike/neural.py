@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from causalcli.arrays import Floats, Ints, blocks
-from causalcli.models.design import design_for
+from causalcli.predictors.matrix import design_matrix
 from causalcli.simulation.lookalike.generator import Predict
 from causalcli.simulation.lookalike.network import Adam, Perceptron
 from causalcli.study.data import Study
@@ -54,7 +54,7 @@ class Network:
 
 def learn(study: Study, answers: Ints, seed: int) -> Predict:
     rng = np.random.default_rng(seed)
-    design = design_for(study.x, study.categories)
+    design = design_matrix(study.x, study.categories)
 
     def inputs_of(x: Floats) -> Floats:
         return np.arcsinh(design.predict(x)).astype(np.float32)  # Outliers would swamp a layer.

@@ -8,13 +8,13 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 from causalcli import workers
-from causalcli.analysis.averages import average
 from causalcli.arrays import Floats, Ints, sample_rows
-from causalcli.models.bases import base_named
-from causalcli.models.bases.contract import Memo, Sample
+from causalcli.inference.estimate import average
 from causalcli.notices import stage
 from causalcli.nuisance.crossfit import CrossFitted
 from causalcli.nuisance.folds import assign_folds, splits_of
+from causalcli.regressors import base_named
+from causalcli.regressors.contract import Memo, TrainingSet
 from causalcli.simulation.lookalike.bins import point_masses
 from causalcli.simulation.lookalike.generator import MOST_ROWS_TO_LEARN, Knobs, Learn, imitate
 from causalcli.study.data import Study
@@ -27,7 +27,7 @@ CLASSIFIER = {"n_estimators": 60, "num_leaves": 16, "learning_rate": 0.15}
 
 MOST_AUC, MOST_STANDARD_ERRORS, MOST_SHARE_GAP, MOST_KS = 0.55, 2, 0.02, 0.1
 
-Draw = tuple[Ints, Floats]
+Redraw = tuple[Ints, Floats]
 """A level and an outcome for each row."""
 
 
@@ -56,8 +56,8 @@ class Realism:
         for each in self.levels:
             if abs(each.drawn_mean - each.real_mean) > MOST_STANDARD_ERRORS * each.se > 0:
                 found.append(f"the mean at level {each.level} is {each.drawn_mean:.4g} against {each.real_mean:.4g}")
-            if (gap := abs(each.drawn_point_share - each.real_point_share)) > MOST_SHARE_GAP:
-                found.append(f"the share at a point mass at level {each.level} is {100 * gap:.1f} points off")
+            if (difference := abs(each.drawn_point_share - each.real_point_share)) > MOST_SHARE_GAP:
+                found.append(f"the share at a point mass at level {each.level} is {100 * difference:.1f} points off")
             if each.ks is not None and each.ks >= MOST_KS:
                 found.append(f"the KS distance at level {each.level} is {each.ks:.2f}")
         return found
@@ -82,7 +82,7 @@ def held_out_realism(learn: Learn, study: Study, labels: Sequence[str], seed: in
     return realism(study, labels, list(zip(levels, outcomes, strict=True)), seed)
 
 
-def realism(study: Study, labels: Sequence[str], draws: Sequence[Draw], seed: int) -> Realism:
+def realism(study: Study, labels: Sequence[str], draws: Sequence[Redraw], seed: int) -> Realism:
     with stage("Telling real rows from drawn ones"):
         aucs = workers.share(lambda draw: _auc(study, draw, seed), draws[: -(-CLASSIFIED_ROWS // len(study))])
     points = point_masses(study.y)
@@ -93,14 +93,14 @@ def realism(study: Study, labels: Sequence[str], draws: Sequence[Draw], seed: in
     return Realism(float(np.mean(aucs)), points.tolist(), levels)
 
 
-def _auc(study: Study, draw: Draw, seed: int) -> float:
+def _auc(study: Study, draw: Redraw, seed: int) -> float:
     """A row and its redrawn twin share their covariates, so they must share a fold."""
     real, drawn = (np.column_stack([study.x, *each]) for each in ((study.level, study.y), draw))
     x, is_real = np.vstack([real, drawn]), np.repeat([1.0, 0.0], len(study))
     x[:, -1] = np.unique(x[:, -1], return_inverse=True)[1]  # Ranks survive float32, whatever the outcome's scale.
     folds = np.tile(assign_folds(study, 3, seed), 2)
     categories = (*study.categories, study.n_levels, 0)
-    sample = Sample(x.astype(np.float32), categories, is_real, np.ones(len(x)), Memo(), "binary")
+    sample = TrainingSet(x.astype(np.float32), categories, is_real, np.ones(len(x)), Memo(), "binary")
     models = base_named("lightgbm").fit(sample, splits_of(folds), CLASSIFIER, seed)
     return float(roc_auc_score(is_real, CrossFitted(models, 1, sample.x, folds).values[:, 0]))
 

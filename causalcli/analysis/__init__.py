@@ -1,1 +1,0 @@
-"""Arrays in, dataclasses out. Takes effects and scores, never an estimator."""

@@ -1,0 +1,1 @@
+"""Whether a table can be trusted: overlap, balance, leaks, drift and sensitivity."""

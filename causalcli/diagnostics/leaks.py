@@ -1,0 +1,137 @@
+"""Covariates that give away the treatment or copy the outcome, which usually means that they were recorded later.
+
+Sort the rows by a covariate. If it determines something, then neighbours agree on that. The same test serves
+numbers, categories and missing values, and any shape of dependence.
+"""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from causalcli.arrays import Floats, Ints, sample_rows
+from causalcli.errors import DataError
+from causalcli.notices import Notice
+from causalcli.study.data import Study
+from causalcli.study.encoding import Encoding
+from causalcli.tables.names import listed, quoted
+
+SUSPECT = 0.9
+# An earlier measurement of the outcome often explains nine tenths of it.
+SUSPECT_OF_RANKS = 0.98
+ROWS_PER_LEVEL = 500
+OUTCOME_ROWS = 3000
+# With fewer disagreements due by chance, agreement proves nothing.
+FEWEST_DUE = 10
+
+
+@dataclass(frozen=True)
+class Leak:
+    column: int
+    of: Literal["treatment", "outcome"]
+    strength: float
+    """The share of the disagreement between neighbours that sorting by the covariate removes."""
+    total: bool
+    """It fixes the level, or copies the outcome, in every row."""
+
+
+def leaks(study: Study) -> list[Leak]:
+    """The suspects, strongest first."""
+    found = [*_treatment_leaks(study), *_outcome_leaks(study)]
+    return sorted(found, key=lambda leak: (not leak.total, -leak.strength))
+
+
+def _treatment_leaks(study: Study) -> list[Leak]:
+    random = np.random.default_rng(0)
+    members = (np.flatnonzero(study.level == level) for level in range(study.n_levels))
+    rows = random.permutation(np.concatenate([each[sample_rows(len(each), ROWS_PER_LEVEL, 0)] for each in members]))
+    if study.cluster is not None:
+        # Rows of one cluster share covariates and often a level, which is no leak.
+        rows = rows[np.sort(np.unique(study.cluster[rows], return_index=True)[1])]
+    counts = np.bincount(study.level[rows], minlength=study.n_levels)
+    due = 2 * counts * (1 - counts / len(rows))
+    found = []
+    for column, values in enumerate(study.x[rows].T):
+        level = study.level[rows][np.argsort(values, kind="stable")]
+        changes = np.flatnonzero(level[1:] != level[:-1])
+        seen = np.bincount(np.append(level[changes], level[changes + 1]), minlength=study.n_levels)
+        strength = float(np.max(1 - seen / due.clip(1), initial=0, where=due >= FEWEST_DUE))
+        total = _fixes_level(study, column, rows, beyond_chance=strength > 0.5)
+        if total or strength >= SUSPECT:
+            found.append(Leak(column, "treatment", 1.0 if total else strength, total))
+    return found
+
+
+def _fixes_level(study: Study, column: int, sample: Ints, beyond_chance: bool) -> bool:
+    for rows in (sample, slice(None)):
+        values, level = _sorted_by(study.x[rows, column], study.level[rows])
+        tied, changed = values[1:] == values[:-1], level[1:] != level[:-1]
+        # Categories have no order, so they must repeat. A number may cut each level into two stretches.
+        repeats, few_stretches = tied.mean() >= 0.5, changed.sum() < 2 * study.n_levels
+        simple = repeats if study.categories[column] else few_stretches and (repeats or beyond_chance)
+        if (tied & changed).any() or not simple:
+            return False
+    return True
+
+
+def _outcome_leaks(study: Study) -> list[Leak]:
+    rows = np.random.default_rng(0).permutation(sample_rows(len(study), OUTCOME_ROWS, seed=0))
+    y = study.y[rows]
+    values, rank, counts = np.unique(y, return_inverse=True, return_counts=True)
+    # Ranks tame outliers. A covariate may also tell only whether the outcome has its usual value, such as zero.
+    views = np.array([(np.cumsum(counts) - counts / 2)[rank], y == values[counts.argmax()]])
+    due = 2 * len(y) * views.var(axis=1)
+    varied = 2 * int(np.count_nonzero(study.y != values[counts.argmax()])) >= FEWEST_DUE
+    found = []
+    for column, covariate in enumerate(study.x[rows].T):
+        seen = (np.diff(views[:, np.argsort(covariate, kind="stable")]) ** 2).sum(axis=1)
+        strengths = np.where(due >= FEWEST_DUE, 1 - seen / due.clip(1), 0)
+        # A rare outcome may hardly occur in the sample, so try every column whose sample does not rule it out.
+        total = varied and _copies(covariate, y) and _copies(study.x[:, column], study.y)
+        if total or (strengths >= (SUSPECT_OF_RANKS, SUSPECT)).any():
+            found.append(Leak(column, "outcome", 1.0 if total else float(strengths.max()), total))
+    return found
+
+
+def _copies(covariate: Floats, y: Floats) -> bool:
+    """Whether the outcome only rises, or only falls, with the covariate, and equal covariates have equal outcomes."""
+    present = ~np.isnan(covariate)
+    if present.mean() < 0.5:
+        return False
+    values, y = _sorted_by(covariate[present], y[present])
+    steps, tied = np.diff(y), values[1:] == values[:-1]
+    # float32 merges close values, so a tie may hide a small step.
+    if (steps[tied] ** 2).sum() > 1e-6 * y.var():
+        return False
+    return bool((steps[~tied] >= 0).all() or (steps[~tied] <= 0).all())
+
+
+def _sorted_by(values: Floats, other: np.ndarray) -> tuple[Floats, np.ndarray]:
+    order = np.argsort(values)
+    return np.nan_to_num(values[order], nan=np.inf), other[order]
+
+
+def refuse_leaks(study: Study, encoding: Encoding) -> list[Notice]:
+    """Refuse a covariate that fixes the treatment or copies the outcome. Warn of one that comes close."""
+    found = leaks(study)
+    if total := [leak for leak in found if leak.total]:
+        raise DataError(f"{leak_finding(encoding, total)} No effect can be estimated. {leak_remedy(encoding, total)}")
+    return [Notice("leak", f"{leak_finding(encoding, found)} {leak_remedy(encoding, found)}")] if found else []
+
+
+def leak_finding(encoding: Encoding, found: Sequence[Leak]) -> str:
+    verbs = {
+        ("treatment", True): "fixes the treatment in every row",
+        ("treatment", False): "all but gives away a level of the treatment",
+        ("outcome", True): "copies the outcome",
+        ("outcome", False): "all but gives away the outcome, or whether it has its usual value",
+    }
+    return listed((f"{quoted(encoding.names[leak.column])} {verbs[leak.of, leak.total]}" for leak in found), 5) + "."
+
+
+def leak_remedy(encoding: Encoding, found: Sequence[Leak]) -> str:
+    flag = "--exclude " + shlex.quote(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
+    assigned = " If it decided the treatment, no rows are comparable." if found[0].of == "treatment" else ""
+    return f"If it was recorded after treatment, leave it out: {flag}.{assigned}"

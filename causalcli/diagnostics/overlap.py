@@ -1,0 +1,81 @@
+"""Whether every kind of row had a real chance of every level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.arrays import Bools, Floats, effective_rows, sample_rows, weighted_mean
+from causalcli.designs.support import NEAR_ZERO
+from causalcli.explain.segments import whereabouts
+from causalcli.explain.wording import rule_words
+from causalcli.study.data import Study
+from causalcli.study.encoding import Encoding
+from causalcli.tables.names import counted, listed, quoted
+
+SAMPLE = 20_000
+POOR_OVERLAP = 0.02
+"""The share of a table's rows that may be unsupported at a level before that is pointed out."""
+THIN_WEIGHTS = 0.2
+"""Likewise, the effective share of a level's rows."""
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Of one level."""
+
+    rows: int
+    effective_rows: float
+    propensity_low: float
+    propensity_median: float
+    propensity_high: float
+    """Low and high are the 1st and 99th percentiles."""
+    near_zero_share: float
+    unsupported_share: float
+
+
+def overlap(study: Study, propensity: Floats, inverse: Floats, cutoffs: Floats) -> list[Overlap]:
+    """For every level, the control first."""
+    sample = propensity[sample_rows(len(study), SAMPLE, seed=0)]
+    low, median, high = np.quantile(sample, [0.01, 0.5, 0.99], axis=0).tolist()
+    weight = study.weight * inverse
+    return [
+        Overlap(
+            rows=int(np.count_nonzero(given := study.level == level)),
+            effective_rows=effective_rows(weight * given),
+            propensity_low=low[level],
+            propensity_median=median[level],
+            propensity_high=high[level],
+            near_zero_share=weighted_mean(propensity[:, level] < NEAR_ZERO, study.weight),
+            unsupported_share=weighted_mean(propensity[:, level] < cutoffs[level], study.weight),
+        )
+        for level in range(study.n_levels)
+    ]
+
+
+def unsupported_finding(study: Study, encoding: Encoding, unsupported: Bools, overlaps: Sequence[Overlap]) -> str:
+    """Which levels are almost never given to which rows; empty if none."""
+    poor = [level for level, each in enumerate(overlaps) if each.unsupported_share >= POOR_OVERLAP]
+    poor.sort(key=lambda level: -overlaps[level].unsupported_share)
+    sentences = [
+        f"Level {quoted(encoding.labels[level])} is almost never given to {overlaps[level].unsupported_share:.0%} of"
+        f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} count as"
+        f" {overlaps[level].effective_rows:,.0f} after weighting."
+        for level in poor[:2]
+    ]
+    others = [f"{quoted(encoding.labels[level])} ({overlaps[level].unsupported_share:.0%})" for level in poor[2:]]
+    return " ".join(sentences + ([f"Likewise {listed(others, 50)}."] if others else []))
+
+
+def thin_finding(encoding: Encoding, overlaps: Sequence[Overlap]) -> str:
+    thin = [
+        f"{quoted(label)} ({counted(each.rows)} count as {each.effective_rows:,.0f})"
+        for label, each in zip(encoding.labels, overlaps, strict=True)
+        if each.effective_rows < THIN_WEIGHTS * each.rows
+    ]
+    return f"A few heavily weighted rows stand for {listed(thin)}." if thin else ""
+
+
+def mostly_where(study: Study, encoding: Encoding, marked: Bools) -> str:
+    leaves = whereabouts(study, marked)
+    return ", mostly where " + ", or ".join(rule_words(encoding, rule) for rule in leaves) if leaves else ""

@@ -1,0 +1,1 @@
+"""Who responds, in the terms of the user's table."""

@@ -1,0 +1,1 @@
+"""From a design's scores to estimates, with their errors."""

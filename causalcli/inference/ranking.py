@@ -1,0 +1,77 @@
+"""What is gained by treating the rows with the highest predicted effect first. Tied rows are never told apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.arrays import Floats, weighted_mean
+from causalcli.designs.design import Design, Score, effect_of
+from causalcli.inference.estimands import group_effects
+from causalcli.inference.estimate import Estimate, estimate
+
+QUANTILES = 5
+CURVE_SHARES = np.linspace(0, 1, 51)
+
+
+@dataclass(frozen=True)
+class Quintile:
+    rows: int
+    predicted: float
+    effect: Estimate
+
+
+@dataclass(frozen=True)
+class Ranking:
+    autoc: Estimate
+    """The mean, over all shares q, of the effect in the top q less the average effect."""
+    qini: Estimate
+    """The same, with each q weighted by q."""
+    quintiles: list[Quintile]
+    """From the lowest prediction to the highest. Ties can leave fewer than five."""
+    curve: Floats
+    """The gain per row of the table from treating each of CURVE_SHARES."""
+
+
+def rankings(design: Design, effects: Floats) -> tuple[list[Ranking], Estimate, Estimate]:
+    """Each level's ranking, then the mean AUTOC and the mean Qini."""
+    study, weight = design.study, design.study.weight
+    each, sums, bound_sums = [], np.zeros((2, len(weight))), np.zeros(2)
+
+    def estimates(values: Floats, bounds: Floats) -> list[Estimate]:
+        return [estimate(Score(own, bias_bound=bound), study) for own, bound in zip(values, bounds, strict=True)]
+
+    for level, predicted in enumerate(effects.T, 1):
+        signal = design.signal(level).values
+        # Blocks of tied rows, best first; block i covers the shares from edges[i] to edges[i + 1].
+        block = np.unique(-predicted, return_inverse=True)[1]
+        edges = np.append(0, np.cumsum(np.bincount(block, weight)))
+        edges /= edges[-1]
+        emphases = rank_weights(edges)[:, block]
+        values = emphases * (signal - weighted_mean(signal, weight))
+        bounds = np.array([design.score(effect_of(level, emphasis)).bias_bound for emphasis in emphases])
+        gained = np.append(0, np.cumsum(np.bincount(block, weight * signal))) / weight.sum()
+        quintiles = _quintiles(design, level, predicted, 1 - (edges[:-1] + edges[1:])[block] / 2)
+        autoc, qini = estimates(values, bounds)
+        each.append(Ranking(autoc, qini, quintiles, np.interp(CURVE_SHARES, edges, gained)))
+        sums += values
+        bound_sums += bounds
+    autoc, qini = estimates(sums / len(each), bound_sums / len(each))
+    return each, autoc, qini
+
+
+def rank_weights(edges: Floats) -> Floats:
+    """AUTOC weighs the score at share q by -log(q) - 1, and Qini by 1/2 - q. These are their means over each block."""
+    integral = -edges * np.log(np.where(edges > 0, edges, 1))
+    return np.array([np.diff(integral) / np.maximum(np.diff(edges), 1e-300), (1 - edges[:-1] - edges[1:]) / 2])
+
+
+def _quintiles(design: Design, level: int, predicted: Floats, share_below: Floats) -> list[Quintile]:
+    group = np.minimum(share_below * QUANTILES, QUANTILES - 1).astype(int)
+    members = (np.flatnonzero(group == each) for each in range(QUANTILES))
+    return [
+        Quintile(
+            len(rows), weighted_mean(predicted[rows], design.study.weight[rows]), *group_effects(design, rows, [level])
+        )
+        for rows in members
+        if len(rows)
+    ]

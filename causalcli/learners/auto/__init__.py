@@ -1,0 +1,48 @@
+"""The default learner: several joint models of all the levels, blended by their out-of-fold R-loss."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from causalcli import workers
+from causalcli.arrays import contrasts
+from causalcli.learners.auto.blend.boosted import boosted
+from causalcli.learners.auto.blend.candidates import blended, fit_candidates
+from causalcli.learners.auto.blend.intervals import half_width
+from causalcli.learners.auto.blend.stacking import effect_errors, held_out_blend, outcome_errors
+from causalcli.learners.fit import Fit
+from causalcli.notices import stage
+from causalcli.nuisance.task import Task
+from causalcli.predictors.combine import Constant, weighted_sum
+from causalcli.predictors.response import Response
+
+NEGLIGIBLE_WEIGHT = 0.03
+"""A candidate with less is left out of the model, where it would cost time and change little."""
+
+
+def learn(task: Task) -> Fit:
+    study = task.study
+    centre, scale = float(study.y.mean()), float(study.y.std()) or 1.0
+    with stage("Fitting the candidates"):
+        fits: list[Callable[[], Any]] = [lambda: fit_candidates(task, centre, scale), lambda: task.propensity.values]
+        (sample, candidates), propensity = workers.share(lambda fit: fit(), fits)
+    candidates += boosted(task, sample, candidates)
+
+    means = held_out_blend(sample, candidates, outcome_errors(sample, candidates))
+    errors = effect_errors(sample, candidates, means, propensity)
+    weights = errors.weights()
+    weights[weights < NEGLIGIBLE_WEIGHT] = 0
+    weights /= weights.sum()
+
+    shift = Constant(np.full(study.n_levels, centre))
+    response = Response(
+        weighted_sum([blended(candidates, weights), shift], [scale, 1], study.n_levels),
+        study.n_levels,
+        half_width=half_width(study, sample, candidates, weights, scale),
+    )
+    held_out = contrasts(held_out_blend(sample, candidates, errors)) * scale
+    means = means * scale + centre
+    means = means.clip(0, 1) if study.binary else means
+    names, losses = [candidate.name for candidate in candidates], errors.losses() * scale**2
+    return Fit(response, held_out, means, list(zip(names, weights.tolist(), losses.tolist(), strict=True)))

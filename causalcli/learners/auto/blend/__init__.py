@@ -1,0 +1,1 @@
+"""Fits the candidates, and weighs them by their out-of-fold loss."""

@@ -1,0 +1,90 @@
+"""Fits every candidate. Quick fits go first, and tell the others how noisy each row is and which link suits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from causalcli import workers
+from causalcli.arrays import Floats
+from causalcli.learners.auto.additive import additive
+from causalcli.learners.auto.gp import gaussian_process
+from causalcli.learners.auto.index import index
+from causalcli.learners.auto.inputs import matrix, sources, with_codes, with_indicators
+from causalcli.learners.auto.pilot import links_for, with_noise
+from causalcli.learners.auto.sample import CandidateFit, Sample
+from causalcli.learners.auto.sampler import terms
+from causalcli.nuisance.task import Task
+from causalcli.predictors.combine import Summand, mix
+from causalcli.predictors.expansion import Chained, Ranked
+from causalcli.predictors.predictor import Predictor
+
+PROCESS_ROWS, ADDITIVE_ROWS = 60_000, 200_000
+"""Past these, a model's error is more bias than variance."""
+OUTRUN = 1.01
+"""On a large table, a model is dropped if its loss on a sample is this many times that of the terms."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Its predictors take a study's covariates, and give the standardised outcome's mean at every level."""
+
+    name: str
+    parts: Sequence[Summand]
+    """As `mix` takes them. Candidates may share a predictor."""
+    out_of_fold: Floats
+    draws: Predictor
+    """The same for each of some posterior draws, side by side."""
+    handicap: float = 0.0
+    tree_like: bool = False
+
+
+def blended(candidates: Sequence[Candidate], weights: Floats) -> Predictor:
+    """A shared predictor is run only once."""
+    merged: dict[int, Summand] = {}
+    for candidate, weight in zip(candidates, weights, strict=True):
+        for part, share in candidate.parts:
+            merged[id(part)] = part, merged.get(id(part), (part, 0))[1] + weight * share
+    return mix(merged.values())
+
+
+def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, list[Candidate]]:
+    study = task.study
+    dense = with_indicators(study)
+    sample = _sample(task, dense, (study.y - centre) / scale)
+    # Only the terms can take a category as it is.
+    coded = with_codes(study) if any(study.categories) else dense
+    codes = matrix(study, coded) if any(study.categories) else sample.x
+    sample = with_noise(sample, codes, study, centre, scale)
+    sparse = replace(sample, x=codes, categories=study.categories)
+    most, some = sample.thinned(ADDITIVE_ROWS), sample.thinned(PROCESS_ROWS)
+
+    def loss(fitted: CandidateFit) -> float:
+        return some.loss(some.out_of_fold(fitted.fold_models))
+
+    links = links_for(study, centre, scale)
+    fits = workers.share(lambda name: additive(most, links[name], name), links)
+    pilot = min(fits, key=loss).model
+    learners = [partial(terms, sparse, pilot.link), partial(gaussian_process, some, pilot), partial(index, most)]
+    found, *others = workers.spread(lambda learn: learn(), learners)
+    first, fits = _candidate(sparse, coded, found), fits + others
+    if len(sample) > ADDITIVE_ROWS:
+        few = sparse.thinned(PROCESS_ROWS)
+        bar = OUTRUN * few.loss(few.out_of_fold(found.fold_models))
+        fits = [fitted for fitted in fits if loss(fitted) <= bar]
+    return sample, [first, *workers.share(partial(_candidate, sample, dense), fits)]
+
+
+def _candidate(sample: Sample, inputs: Ranked, fitted: CandidateFit) -> Candidate:
+    parts = [(Chained(inputs, fitted.model), np.eye(sample.n_levels))]
+    out_of_fold = sample.out_of_fold(fitted.fold_models)
+    return Candidate(fitted.name, parts, out_of_fold, Chained(inputs, fitted.draws), fitted.handicap, fitted.tree_like)
+
+
+def _sample(task: Task, inputs: Ranked, y: Floats) -> Sample:
+    study, folds = task.study, task.folds
+    x, source = matrix(study, inputs), sources(study, inputs)
+    return Sample(
+        x, source, study.level, study.n_levels, study.doses, y, study.weight, folds, int(folds.max()) + 1, task.seed
+    )

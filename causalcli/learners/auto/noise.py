@@ -1,0 +1,71 @@
+"""How noisy each row's outcome is, so that the quiet rows can count for more."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from causalcli.arrays import Floats, Ints, blocks
+from causalcli.learners.auto.additive import additive_layout
+from causalcli.learners.auto.sample import Sample, identity_link, toward
+from causalcli.learners.auto.shrinkage import shrink
+
+FITTING_ROWS = 30_000
+FLOOR, LEAST_VARIANCE = 0.1, 0.01
+"""A share of the typical variance, and one of the outcome's, are added: a model errs even where there is no noise."""
+LARGEST_SQUARE = 30
+LOPSIDED = 2.0
+HUBER_LIMIT = 2.5
+"""Times the median size of the residuals."""
+
+
+def precision(variance: Floats) -> Floats:
+    values = 1 / (variance + FLOOR * variance.mean() + LEAST_VARIANCE)
+    return values / values.mean()
+
+
+def noise_variance(sample: Sample, fitted: Floats) -> Floats:
+    """A gamma regression of the squared out-of-fold residuals on the covariates, the fitted value and the level."""
+    squares = (sample.y - fitted) ** 2 + 1e-12
+    standard = ((fitted - fitted.mean()) / (fitted.std() + 1e-9)).astype(np.float32)
+    part = replace(sample, y=np.column_stack([squares / squares.mean(), standard])).thinned(FITTING_ROWS)
+    x = np.column_stack([part.y[:, 1], part.x]).astype(np.float32)
+    part = replace(part, x=x, source=np.r_[-1, sample.source], y=part.y[:, 0])
+    layout = additive_layout(replace(part, y=np.sqrt(part.y)), effect_regressors=0)
+    score: Floats = np.zeros(len(part))
+    fit = None
+    for _ in range(3):
+        target = score + np.minimum(part.y / np.exp(score), LARGEST_SQUARE) - 1
+        fit = shrink(layout.moments(part, target, part.weight), layout.group, layout.family, 2, fit)
+        model = layout.model(fit.mean, identity_link(sample.n_levels))
+        score = toward(score, part.observed(model.scores(part.x)))
+    scores = [model.scores(np.column_stack([standard[rows], sample.x[rows]])) for rows in blocks(len(sample), 50_000)]
+    return squares.mean() * np.exp(sample.observed(np.vstack(scores)).clip(score.min(), score.max()))
+
+
+def design_effect(sample: Sample, residuals: Floats, cluster: Ints | None) -> float:
+    """How far clusters and sampling weights inflate the variance of a contrast between levels."""
+    actual = ideal = 0.0
+    for level in range(sample.n_levels):
+        given = sample.level == level
+        score = sample.weight * residuals * (given - np.average(given, weights=sample.weight))
+        totals = score if cluster is None else np.bincount(cluster, score)
+        actual += float(totals @ totals)
+        ideal += score @ (score / sample.weight)
+    return max(actual / ideal, 1.0) if ideal else 1.0
+
+
+def huberized(residuals: Floats, level: Ints) -> Floats:
+    """Huber's: clipped, and scaled up so that they move with the mean as the residuals themselves do.
+
+    If that would shift any level's mean by more than chance, each level gets back what it lost.
+    """
+    limit = HUBER_LIMIT * np.median(np.abs(residuals))
+    calm = residuals.clip(-limit, limit) / np.mean(np.abs(residuals) <= limit)
+    lost, variance = np.bincount(level, residuals - calm), np.bincount(level, (residuals - calm) ** 2)
+    return calm + (lost / np.bincount(level).clip(1))[level] if (lost**2 > LOPSIDED**2 * variance).any() else calm
+
+
+def has_heavy_tails(sample: Sample, residuals: Floats) -> bool:
+    """Whether huberizing removes much noise. Where there is little, large residuals are misfit, and matter."""
+    residuals = residuals * np.sqrt(sample.weight)
+    return bool(5 * LEAST_VARIANCE < huberized(residuals, sample.level).var() < 0.65 * residuals.var())

@@ -1,0 +1,56 @@
+"""What rough fits on two halves of the rows show about the noise, and the links that the outcome allows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from causalcli import workers
+from causalcli.arrays import Floats
+from causalcli.learners.auto.additive import additive
+from causalcli.learners.auto.noise import FLOOR, design_effect, has_heavy_tails, noise_variance, precision
+from causalcli.learners.auto.sample import Sample, identity_link
+from causalcli.learners.auto.sampler import rough_terms
+from causalcli.nuisance.propensity import convex_weights
+from causalcli.predictors.expansion import Link
+from causalcli.study.data import Study
+
+PILOT_ROWS = 20_000
+
+
+def links_for(study: Study, centre: float, scale: float) -> dict[str, Link]:
+    """The scales on which effects might add up. With a score of zero, each gives the outcome's mean."""
+    links = {"additive": identity_link(study.n_levels)}
+    if study.binary and 0 < centre < 1:
+        links["logistic"] = Link(np.tile([[-centre], [0], [1]], study.n_levels) / scale, (1 - centre) / centre)
+    elif study.y.min() >= 0 and centre > 0:
+        ceiling = float(np.log(study.y.max() / centre)) + 0.5
+        links["multiplicative"] = Link(np.tile([[-centre], [0], [centre]], study.n_levels) / scale, ceiling=ceiling)
+    return links
+
+
+def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale: float) -> Sample:
+    """`codes` holds the covariates as the terms take them."""
+    fitted = _rough_fit(sample, replace(sample, x=codes, categories=study.categories))
+    mean = (fitted * scale + centre).clip(0, 1 if study.binary else None)
+    slope = (mean * (1 - mean) if study.binary else mean) / scale
+    weight = sample.weight * precision(slope / scale if study.binary else noise_variance(sample, fitted))
+    weighted = replace(sample, weight=weight / weight.mean())
+    return replace(
+        weighted,
+        design_effect=design_effect(sample, sample.y - fitted, study.cluster),
+        heavy_tails=not study.binary and has_heavy_tails(weighted, sample.y - fitted),
+        slope=slope + FLOOR * slope.mean() + 1e-9,
+    )
+
+
+def _rough_fit(dense: Sample, sparse: Sample) -> Floats:
+    """Each row's mean outcome, from the other half of the rows."""
+    dense, sparse = (replace(sample, folds=sample.folds % 2, n_folds=2) for sample in (dense, sparse))
+    link = identity_link(dense.n_levels)
+    pilots: list[Callable[[], Floats]] = [
+        lambda: sparse.out_of_fold(rough_terms(sparse.thinned(PILOT_ROWS), link)),
+        lambda: dense.out_of_fold(additive(dense.thinned(PILOT_ROWS), link).fold_models),
+    ]
+    each = np.column_stack(workers.share(lambda fit: dense.observed(fit()), pilots))
+    return each @ convex_weights((each - dense.y[:, None]) * np.sqrt(dense.weight)[:, None])

@@ -1,0 +1,111 @@
+"""What every candidate is given, and what it hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalcli.arrays import Floats, Ints, at_level, sample_rows
+from causalcli.predictors.expansion import Expansion, Link
+from causalcli.predictors.predictor import cross_predict
+
+MAX_STEP = 1.5
+"""How far a link's tangent is trusted."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    x: Floats
+    """float32, without missing values."""
+    source: Ints
+    """A number for each column of x, which the indicators of one covariate share."""
+    level: Ints
+    n_levels: int
+    doses: tuple[float, ...] | None
+    y: Floats
+    """Standardised."""
+    weight: Floats
+    """Sampling weight times the precision of the row's noise; averages 1."""
+    folds: Ints
+    n_folds: int
+    seed: int
+    design_effect: float = 1.0
+    """How many rows are worth one independent row, given clusters and sampling weights."""
+    heavy_tails: bool = False
+    """Whether much of the noise comes from outliers."""
+    slope: Floats | None = None
+    """Of the log or logistic link, at the means for which `weight` was worked out."""
+    categories: tuple[int, ...] = ()
+    """If given, for each of the first columns of x, the number of category codes that it holds; 0 for a number."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints) -> "Sample":
+        kept = {name: getattr(self, name)[rows] for name in ("x", "level", "y", "weight", "folds")}
+        return replace(self, **kept, slope=None if self.slope is None else self.slope[rows])
+
+    def thinned(self, limit: int) -> "Sample":
+        """About `limit` rows. A rare level loses fewer or none, which biases no level's mean."""
+        if len(self) <= limit:
+            return self
+        counts = np.bincount(self.level)
+        kept = np.maximum(counts * limit // len(self), limit // (4 * self.n_levels))
+        by_level = (np.flatnonzero(self.level == level) for level in range(len(counts)))
+        rows = [own[sample_rows(len(own), count, self.seed)] for own, count in zip(by_level, kept, strict=True)]
+        return self.take(np.sort(np.concatenate(rows)))
+
+    def observed(self, by_level: Floats) -> Floats:
+        return at_level(by_level, self.level)
+
+    def loss(self, means: Floats) -> float:
+        return float(np.mean(self.weight * (self.y - self.observed(means)) ** 2))
+
+    def out_of_fold(self, fold_models: Sequence[Expansion]) -> Floats:
+        """The mean outcome at every level, from the model that did not see the row."""
+        return cross_predict(fold_models, self.x, self.folds, np.empty((len(self), self.n_levels), np.float32))
+
+    def linearised(self, link: Link, score: Floats) -> tuple[Floats, Floats]:
+        """The target and weights of the least-squares problem that is one Gauss-Newton step from `score`."""
+        mean, slope = link.tangent(score, self.level)
+        slope = np.where(np.abs(slope) < 1e-6, 1e-6, slope)
+        # Under a pure log or logistic link the variance follows the mean, or rare events would be chased.
+        assumed = slope if self.slope is None or link.coefficients[1].any() else self.slope
+        return score + (self.y - mean) / slope, self.weight * slope * assumed
+
+    def contrasts(self) -> Floats:
+        """Ways in which levels may share an effect: all treated levels alike, and in proportion to the dose."""
+        shared = [np.sign(np.arange(self.n_levels, dtype=float))]
+        if self.doses is not None and self.n_levels > 2:
+            dose = np.array(self.doses) - self.doses[0]
+            shared.append(dose / np.abs(dose).max())
+        return np.array(shared)
+
+
+@dataclass(frozen=True)
+class CandidateFit:
+    name: str
+    model: Expansion
+    fold_models: Sequence[Expansion]
+    """Each fitted without its fold."""
+    draws: Expansion
+    """Models drawn from the posterior, side by side."""
+    handicap: float = 0.0
+    """The log likelihood by which it must beat the other candidates to draw level."""
+    tree_like: bool = False
+    """Whether it found so many nested rules that deep trees may do better."""
+
+
+def stacked_draws(models: Sequence[Expansion]) -> Expansion:
+    """Models that share a basis, as one with all their outputs."""
+    link = replace(models[0].link, coefficients=np.hstack([model.link.coefficients for model in models]))
+    return Expansion(models[0].basis, np.hstack([model.coefficients for model in models]), link)
+
+
+def identity_link(n_levels: int) -> Link:
+    return Link(np.tile([[0.0], [1.0], [0.0]], n_levels))
+
+
+def toward(score: Floats, fitted: Floats) -> Floats:
+    """The next point to linearise at."""
+    return score + (fitted - score).clip(-MAX_STEP, MAX_STEP)

@@ -1,0 +1,63 @@
+"""Effects and scores for the training rows, each from fits that did not see the row."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from causalcli import workers
+from causalcli.arrays import Floats
+from causalcli.designs.choice import design_of
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.learners import learner_named
+from causalcli.learners.fit import Fit
+from causalcli.notices import stage
+from causalcli.nuisance.folds import splits_of
+from causalcli.nuisance.task import Task
+from causalcli.options import LearnOptions
+from causalcli.predictors.response import Response, bounded
+from causalcli.regressors.contract import Split
+from causalcli.study.data import Study
+
+
+def cross_fitted(task: Task) -> Task:
+    """The task whose nuisances the summary uses: the learner's own, if it has cross-fitted ones."""
+    options = task.options
+    if "base" not in learner_named(options.learner).uses:
+        return task.using(LearnOptions(folds=options.folds, seed=options.seed))
+    return task.using(replace(options, folds=None)) if task.in_sample else task
+
+
+def held_out_design(task: Task, fit: Fit) -> Unconfounded:
+    if fit.means is None or task.in_sample:
+        return design_of(cross_fitted(task))
+    return design_of(cross_fitted(task), fit.means() if callable(fit.means) else fit.means)
+
+
+def held_out_effects(task: Task, fit: Fit) -> Floats:
+    study = task.study
+    if fit.out_of_fold is not None and not task.in_sample:
+        return bounded(fit.out_of_fold() if callable(fit.out_of_fold) else fit.out_of_fold, study.binary)
+    # Imputed effects carry the other folds' outcomes into a second stage, so nothing short of a refit is honest.
+    options = replace(task.options, tune=False, trials=None, folds=1 if task.in_sample else 2)
+    splits = splits_of(task.folds)
+    with stage("Refitting without each fold", len(splits)) as advance:
+        parts = workers.spread(partial(_refit, study, options), splits, advance)
+    effects = np.empty((len(study), study.n_levels - 1))
+    for split, part in zip(splits, parts, strict=True):
+        effects[split.held] = part
+    return bounded(effects, study.binary)
+
+
+def _refit(study: Study, options: LearnOptions, split: Split) -> Floats:
+    fit = learner_named(options.learner).learn(Task(study.take(split.train), options))
+    return fit.response.effects.predict(study.x[split.held])
+
+
+def response_of(task: Task, fit: Fit, summarised: bool) -> Response:
+    """A learner without a baseline takes the outcome model's, if the learner or the summary has fitted one."""
+    if fit.response.has_baseline:
+        return fit.response
+    if "outcome_model" in learner_named(task.options.learner).uses:
+        return fit.response.with_baseline(task.outcomes().model)
+    return fit.response.with_baseline(cross_fitted(task).outcomes().model) if summarised else fit.response

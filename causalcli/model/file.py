@@ -1,0 +1,69 @@
+"""The model file: a pickle of plain builtins, so that loading runs no code and outlives any library.
+
+It is one dict. The first entry marks it as ours, and the last is the SHA-256 of the file with that entry blank.
+Both stay as they are in every format, so that any release can tell foreign, damaged and newer files apart.
+"""
+
+import hashlib
+import io
+import pickle
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from causalcli.errors import ModelError
+from causalcli.model.migration import migrated
+from causalcli.serialize import deserialize, serialize
+from causalcli.tables.atomic import replacing
+
+FORMAT = 2
+MARK = "causalcli model"
+BLANK = "0" * 64
+EDGE = 100
+"""The mark and the checksum lie within this many bytes of their ends of the file."""
+
+
+def write_model(path: Path, content: Any) -> None:
+    stream = io.BytesIO()
+    pickler = pickle.Pickler(stream, protocol=5)
+    pickler.fast = True  # without back-references, equal models are equal bytes
+    pickler.dump({"kind": MARK, "format": FORMAT, "content": serialize(content), "checksum": BLANK})
+    data = stream.getvalue()
+    head, _, tail = data.rpartition(BLANK.encode())
+    with replacing(path) as file:
+        file.writelines([head, hashlib.sha256(data).hexdigest().encode(), tail])
+
+
+def read_model(path: Path) -> tuple[Any, int]:
+    """The content, in today's format, and the format of the file."""
+    data = _bytes_of(path)
+    # Checked before unpickling, because one wrong length can make that allocate without limit.
+    digest = re.compile(rb"[0-9a-f]{64}").search(data, max(len(data) - EDGE, 0))
+    blanked = data[: digest.start()] + BLANK.encode() + data[digest.end() :] if digest else b""
+    if not digest or hashlib.sha256(blanked).hexdigest().encode() != digest[0]:
+        raise ModelError(f"{path} is damaged or cut short: its checksum does not match. Copy it again, or refit.")
+    try:
+        document = _BuiltinsOnly(io.BytesIO(data)).load()
+        if document["format"] > FORMAT:
+            raise ModelError(
+                f"{path} has model format {document['format']}, and this causalcli reads up to {FORMAT}. Upgrade it."
+            )
+        return deserialize(migrated(document["content"], document["format"])), document["format"]
+    except (pickle.UnpicklingError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} holds something that causalcli does not write ({error}). Refit the model.") from error
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            start = file.read(EDGE)
+            if MARK.encode() not in start:
+                raise ModelError(f"{path} is not a causalcli model. Give the file that `causalcli fit -o` wrote.")
+            return start + file.read()
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error
+
+
+class _BuiltinsOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise pickle.UnpicklingError(f"it names the code {module}.{name}")

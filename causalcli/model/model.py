@@ -1,0 +1,80 @@
+"""A fitted model: all that a model file holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from causalcli.arrays import Bools, Floats
+from causalcli.diagnostics.drift import outside
+from causalcli.errors import ModelError
+from causalcli.model.file import read_model, write_model
+from causalcli.model.training import Training
+from causalcli.predictors.predictor import predict_in_threads
+from causalcli.predictors.response import Response, bounded
+from causalcli.serialize import stored
+from causalcli.study.encoding import Encoding
+
+PROBE_ROWS = 16
+
+
+@stored("model")
+@dataclass(frozen=True)
+class Model:
+    encoding: Encoding
+    response: Response
+    binary: bool
+    options: Mapping[str, Any]
+    """The fields of LearnOptions."""
+    summary: Mapping[str, Any]
+    """The figures that `fit` reported, as builtins."""
+    versions: Mapping[str, str]
+    training: Training
+
+    def effects(self, x: Floats) -> Floats:
+        """(rows, levels - 1) for encoded covariates."""
+        return bounded(predict_in_threads(self.response.effects, x), self.binary)
+
+    def outcomes(self, x: Floats, effects: Floats) -> Floats:
+        """(rows, levels): the mean outcomes that go with these effects."""
+        steps = np.column_stack([np.zeros(len(x)), effects])
+        baseline = predict_in_threads(self.response.baseline, x)
+        if not self.binary:
+            return baseline + steps
+        # The baseline gives way, so that chances are possible and still differ by the effects.
+        baseline = baseline.clip(-steps.min(axis=1, keepdims=True), 1 - steps.max(axis=1, keepdims=True))
+        return (baseline + steps).clip(0, 1)
+
+    def supported(self, x: Floats) -> Bools:
+        """Rows inside the training data, where rows like them had a real chance of every level."""
+        support = self.training.support
+        assert support is not None
+        likely = (predict_in_threads(support.propensity, x) >= support.cutoffs).all(axis=1)
+        return likely & ~outside(self.training.profile, x)
+
+    def save(self, path: Path) -> None:
+        probe = _made_up_rows(self.encoding.categories)
+        write_model(path, {"model": self, "probe": probe, "probe_effects": self.effects(probe)})
+
+
+def load_model(path: Path) -> Model:
+    return model_and_format(path)[0]
+
+
+def model_and_format(path: Path) -> tuple[Model, int]:
+    content, version = read_model(path)
+    model, expected = content["model"], content["probe_effects"]
+    if not np.allclose(model.effects(content["probe"]), expected, rtol=0, atol=1e-4 * np.abs(expected).max() + 1e-12):
+        written = ", ".join(f"{name} {version}" for name, version in model.versions.items())
+        raise ModelError(f"{path} does not predict here what it did when saved. Refit it, or install: {written}.")
+    return model, version
+
+
+def _made_up_rows(categories: tuple[int, ...]) -> Floats:
+    random = np.random.default_rng(0)
+    columns = [random.integers(n, size=PROBE_ROWS) if n else random.normal(size=PROBE_ROWS) for n in categories]
+    rows = np.column_stack(columns).astype(np.float32)
+    rows[random.random(rows.shape) < 0.05] = np.nan
+    return rows

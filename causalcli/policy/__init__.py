@@ -1,0 +1,1 @@
+"""Which level each row should get, and what that is worth."""

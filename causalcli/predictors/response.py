@@ -1,0 +1,46 @@
+"""What a learner finds and a model file stores: how a row's mean outcome responds to the level."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from causalcli.arrays import Floats
+from causalcli.predictors.combine import mix
+from causalcli.predictors.predictor import Predictor
+from causalcli.serialize import stored
+
+
+@stored("response")
+@dataclass(frozen=True)
+class Response:
+    means: Predictor
+    """Covariates to (rows, levels). The control's column is the baseline."""
+    n_levels: int
+    has_baseline: bool = True
+    """If not, the control's mean is given as zero."""
+    half_width: Predictor | None = None
+    """Of each effect's 95% interval."""
+
+    @classmethod
+    def of_effects(cls, effects: Predictor, n_levels: int) -> "Response":
+        return cls(mix([(effects, np.eye(n_levels)[1:])]), n_levels, has_baseline=False)
+
+    def with_baseline(self, means: Predictor) -> "Response":
+        """The same effects, on top of the control's column of another model's means."""
+        spread = np.outer(np.eye(self.n_levels)[0], np.ones(self.n_levels))
+        return replace(self, means=mix([(self.means, np.eye(self.n_levels)), (means, spread)]), has_baseline=True)
+
+    @cached_property
+    def effects(self) -> Predictor:
+        """Covariates to (rows, levels - 1). What all the levels share cancels, and is never run."""
+        return mix([(self.means, np.vstack([-np.ones(self.n_levels - 1), np.eye(self.n_levels - 1)]))])
+
+    @cached_property
+    def baseline(self) -> Predictor:
+        return mix([(self.means, np.eye(self.n_levels)[:, :1])])
+
+
+def bounded(effects: Floats, binary: bool) -> Floats:
+    """An effect on a 0/1 outcome is a difference of probabilities."""
+    return effects.clip(-1, 1) if binary else effects

@@ -1,0 +1,102 @@
+"""Samples of rows, small enough to plot."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from causalcli.arrays import Floats, Ints, sample_rows
+from causalcli.diagnostics.balance import Imbalance, balance
+from causalcli.errors import DataError
+from causalcli.explain.wording import feature_words
+from causalcli.inference.ranking import Ranking
+from causalcli.study.covariates import Covariate, learn_covariate
+from causalcli.study.data import Study
+from causalcli.study.encoding import Encoding
+from causalcli.tables.column import Column
+from causalcli.tables.names import quoted
+
+ROWS = 5000
+STEPS = 20
+CATEGORIES = 12
+SECONDS_A_YEAR = 365.2425 * 86400
+
+Against = tuple[Covariate, Floats]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A column to plot effects against."""
+
+    name: str
+    places: Floats
+    """Each row's number, year or category code; NaN if it is not shown."""
+    labels: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, covariate: Covariate, x: Floats) -> "Axis":
+        places = covariate.decode(x)
+        if covariate.kind in ("category", "flag"):
+            labels = covariate.values[:CATEGORIES] or ("0", "1")
+            return cls(covariate.name, np.where(places < CATEGORIES, places, np.nan), labels)
+        return cls(covariate.name, 1970 + places / SECONDS_A_YEAR if covariate.kind == "date" else places)
+
+    @property
+    def scattered(self) -> Floats:
+        return self.places + (np.random.default_rng(0).uniform(-0.3, 0.3, len(self.places)) if self.labels else 0)
+
+    def means(self, values: Floats) -> tuple[Floats, Floats]:
+        """The mean place and the mean value, in each category or each of up to twenty steps."""
+        shown = ~np.isnan(self.places)
+        places, steps = self.places[shown], np.unique(self.places[shown])
+        if len(steps) > STEPS:
+            steps = np.quantile(places, np.arange(1, STEPS) / STEPS)
+        _, step, counts = np.unique(np.searchsorted(steps, places), return_inverse=True, return_counts=True)
+        return np.bincount(step, places) / counts, np.bincount(step, values[shown]) / counts
+
+
+@dataclass(frozen=True)
+class EffectsPlotData:
+    effects: Floats
+    truth: Floats | None
+    axis: Axis | None
+
+
+@dataclass(frozen=True)
+class DesignPlotData:
+    labels: tuple[str, ...]
+    propensity: Floats
+    level: Ints
+    balance: list[Imbalance]
+    """The worst first."""
+
+
+@dataclass(frozen=True)
+class PlotData:
+    effects: EffectsPlotData
+    design: DesignPlotData | None = None
+    rankings: list[Ranking] | None = None
+
+
+def strongest(encoding: Encoding, x: Floats, shares: Floats) -> Against:
+    return encoding.covariates[shares.argmax()], x[:, shares.argmax()]
+
+
+def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | None) -> EffectsPlotData:
+    rows = sample_rows(len(effects), ROWS, seed=0)
+    axis = Axis.of(against[0], against[1][rows]) if against else None
+    return EffectsPlotData(effects[rows], None if truth is None else truth[rows], axis)
+
+
+def design_plot_data(study: Study, encoding: Encoding, propensity: Floats, inverse: Floats) -> DesignPlotData:
+    rows = sample_rows(len(study), 4 * ROWS, seed=0)
+    imbalances = balance(study, inverse, partial(feature_words, encoding))
+    return DesignPlotData(encoding.labels, propensity[rows], study.level[rows], imbalances)
+
+
+def as_covariate(column: Column) -> Against:
+    """Any column of the table, encoded as a covariate would be."""
+    covariate = learn_covariate(column, categorical=False, chosen=True)
+    if isinstance(covariate, str):
+        raise DataError(f"Effects cannot be set against {quoted(column.name)} ({covariate}). Name another column.")
+    return covariate, covariate.encode(column)[0]

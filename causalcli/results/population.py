@@ -1,0 +1,58 @@
+"""The rows that estimates are made on, and what is said of their overlap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.arrays import Ints, weighted_mean
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.diagnostics.overlap import Overlap, mostly_where, overlap, thin_finding, unsupported_finding
+from causalcli.errors import DataError
+from causalcli.notices import Notice
+from causalcli.study.encoding import Encoding
+from causalcli.study.units import MIN_LEVEL_ROWS
+from causalcli.tables.names import counted, quoted
+
+
+@dataclass(frozen=True)
+class Population:
+    """All the study's rows, or with --trim the supported ones."""
+
+    design: Unconfounded
+    rows: Ints | slice
+    overlaps: list[Overlap]
+    notices: list[Notice]
+
+
+def population_of(design: Unconfounded, encoding: Encoding, trim: bool) -> Population:
+    rows: Ints | slice = slice(None)
+    notices = []
+    if trim:
+        rows, notice = _trimmed(design, encoding)
+        design, notices = design.take(rows), [notice]
+    overlaps = overlap(design.study, design.propensity, design.inverse, design.cutoffs)
+    if finding := unsupported_finding(design.study, encoding, design.unsupported, overlaps):
+        remedy = "Effects on those rows are extrapolated, and the intervals are widened for it."
+        notices.append(Notice("poor-overlap", f"{finding} {remedy} --trim estimates on the other rows."))
+    elif finding := thin_finding(encoding, overlaps):
+        notices.append(Notice("thin-overlap", f"{finding} The intervals allow for that; more rows would narrow them."))
+    return Population(design, rows, overlaps, notices)
+
+
+def _trimmed(design: Unconfounded, encoding: Encoding) -> tuple[Ints, Notice]:
+    """The rows that are supported at every level, and who is left out."""
+    study = design.study
+    left_out = np.logical_or.reduce(design.unsupported, axis=1)
+    remaining = np.bincount(study.level[~left_out], minlength=study.n_levels)
+    if remaining.min() < MIN_LEVEL_ROWS:
+        raise DataError(
+            f"--trim leaves {counted(int(remaining.min()))} of level {quoted(encoding.labels[remaining.argmin()])}:"
+            " hardly any row had a chance of every level. Compare fewer levels, or see `causalcli check`."
+        )
+    if not left_out.any():
+        return np.flatnonzero(~left_out), Notice("trimmed", "--trim left out no row: all are supported.", "note")
+    message = (
+        f"--trim left out {counted(int(left_out.sum()))} ({weighted_mean(left_out, study.weight):.0%})"
+        f"{mostly_where(study, encoding, left_out)}. The estimates hold for the other {counted(int(remaining.sum()))}."
+    )
+    return np.flatnonzero(~left_out), Notice("trimmed", message)

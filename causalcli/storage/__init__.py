@@ -1,1 +1,0 @@
-"""Tables, the model file and atomic writes."""

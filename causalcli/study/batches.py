@@ -1,0 +1,66 @@
+"""A table's covariates under a model's encoding, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from causalcli.arrays import Floats
+from causalcli.errors import DataError
+from causalcli.notices import Notice
+from causalcli.options import ReadOptions
+from causalcli.study.encoding import Encoding, Novelties
+from causalcli.tables import arrow
+from causalcli.tables.column import Column
+from causalcli.tables.names import listed, quoted
+from causalcli.tables.sources import Source, open_table
+from causalcli.tables.table import Table
+
+
+class CovariateBatches:
+    """Yields (the kept input columns as typed, x) for every row, in order, and at least once."""
+
+    def __init__(
+        self,
+        table: Table,
+        encoding: Encoding,
+        keep: Sequence[str] | None = (),
+        rows: int | None = None,
+        lenient: bool = False,
+    ) -> None:
+        """`keep` has names, globs and ranges; None keeps every column. `lenient` lets covariates be unusable."""
+        self.table, self.encoding, self._rows = table, encoding, rows
+        self.keep = list(table.columns) if keep is None else table.select(keep, "--keep")
+        self.names = list(map(table.find, encoding.names) if lenient else covariate_columns(table, encoding))
+        self.novelties = Novelties(unreadable={} if lenient else None)
+
+    def __iter__(self) -> Iterator[tuple[pa.Table, Floats]]:
+        rows, table = range(0), self.table
+        for batch in table.batches([*self.keep, *filter(None, self.names)] or table.columns[:1], self._rows):
+            rows = range(rows.stop, rows.stop + batch.num_rows)
+            x = np.empty((len(rows), len(self.names)), np.float32)
+            columns = (Column(name, arrow.whole(batch[name]), table, rows) if name else None for name in self.names)
+            self.encoding.encode(columns, x, self.novelties)
+            yield batch.select(self.keep), x
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Complete after the last batch."""
+        return self.table.notices + self.novelties.notices()
+
+
+def open_for(encoding: Encoding, source: Source, read: ReadOptions, expect: Sequence[str] = ()) -> Table:
+    """A table that should hold a model's covariates, read with the model's words for missing too."""
+    table = open_table(source, read, [*encoding.names, *expect])
+    table.missing = tuple(dict.fromkeys([*encoding.missing, *table.missing]))
+    return table
+
+
+def covariate_columns(table: Table, encoding: Encoding) -> list[str]:
+    absent = [name for name in encoding.names if table.find(name) is None]
+    others = f" It also needs {listed(map(quoted, absent[1:]))}." if absent[1:] else ""
+    names = [table.require(name, f"The model needs that covariate.{others}") for name in encoding.names]
+    if len(set(names)) < len(names):
+        twins = [own for own, name in zip(encoding.names, names, strict=True) if names.count(name) > 1]
+        raise DataError(f"The model needs {listed(map(quoted, twins))}, and {table.name} has only one. Add the rest.")
+    return names

@@ -1,0 +1,146 @@
+"""From a table to a study, in one pass: the one way in for every command."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+
+import numpy as np
+
+from causalcli.arrays import Bools, Floats, Ints
+from causalcli.errors import DataError
+from causalcli.notices import Notice, stage
+from causalcli.options import ReadOptions, StudyOptions
+from causalcli.study import roles
+from causalcli.study.batches import covariate_columns
+from causalcli.study.covariates import IDENTIFIER, MAX_CATEGORIES, MIN_CATEGORY_ROWS, Covariate, learn_covariate
+from causalcli.study.data import Study
+from causalcli.study.encoding import Encoding, Novelties
+from causalcli.study.levels import learn_levels
+from causalcli.study.units import Dropped, Units, find_units
+from causalcli.tables import arrow
+from causalcli.tables.column import Column
+from causalcli.tables.column_cache import ColumnCache
+from causalcli.tables.names import listed, quoted
+from causalcli.tables.sources import Source, open_table
+from causalcli.tables.table import Table
+from causalcli.tables.totals import ends_in_total
+
+
+@dataclass(frozen=True)
+class Inputs:
+    study: Study
+    encoding: Encoding
+    rows: Ints
+    """The table's rows that are the study's."""
+    table: Table
+    left_out: dict[str, str]
+    """Columns that are not covariates, and why."""
+    dropped: Dropped
+    notices: list[Notice]
+    columns: dict[str, Column] = field(repr=False)
+    """Those that were read beside the study, with all the table's rows."""
+
+    def column(self, name: str) -> Column:
+        """One of those, for the study's rows."""
+        column = self.columns[self.table.require(name)]
+        return replace(column, cells=column.cells.take(arrow.from_numpy(self.rows)), rows=self.rows)
+
+
+def open_study(source: Source, read: ReadOptions, options: StudyOptions) -> Table:
+    plain_names = [name for name in options.features if name != "all" and not re.search(r"[*?\[:,]", name)]
+    return open_table(source, read, [options.treatment, options.outcome, *plain_names])
+
+
+def read_study(
+    source: Source, read: ReadOptions, options: StudyOptions, also: Iterable[str] = (), reserved: Iterable[str] = ()
+) -> Inputs:
+    """`also` and `reserved` name more columns to read in the same pass. `-x all` leaves the reserved ones out."""
+    table = open_study(source, read, options)
+    options = roles.with_table_names(table, options)
+    reserved = [table.require(name) for name in reserved]
+    also = [*map(table.require, also), *reserved]
+    pool = roles.covariate_pool(table, options, reserved)
+    with stage(f"Reading {table.name}"):
+        cache = cache_study(table, options, [*pool.names, *also], as_typed={*pool.categorical, *also})
+        levels, notices = learn_levels(cache.column(options.treatment), options)
+        units = find_units(cache, levels, options)
+        covariates, left_out = _learn_covariates(cache, units, pool)
+        notices += _covariate_notices(covariates, left_out, pool.chosen)
+        encoding = Encoding(covariates, levels, asdict(options), table.missing)
+        columns = {name: cache.column(name) for name in also}
+        x = encode_cached(cache, encoding, units.kept, Novelties())
+    return assembled(table, encoding, units, x, columns, notices, left_out)
+
+
+def cache_study(table: Table, options: StudyOptions, names: list[str], as_typed: set[str]) -> ColumnCache:
+    """The columns with a role, and those of `names`."""
+    names = [*roles.role_columns(table, options), *names]
+    cache = ColumnCache(table, names, set(names) - {options.treatment, options.cluster or "", *as_typed})
+    if ends_in_total(cache.column(options.outcome)):
+        cache.drop_last_row()
+        table.note("totals-row", f"The last row of {table.name} is left out: its outcome is the total of the others.")
+    return cache
+
+
+def encode_cached(cache: ColumnCache, encoding: Encoding, kept: Bools, novelties: Novelties) -> Floats:
+    """The covariates of the kept rows. This empties the cache."""
+    x, done = np.empty((int(kept.sum()), len(encoding.names)), np.float32), 0
+    for rows, columns in cache.drain(covariate_columns(cache.table, encoding)):
+        own = kept[rows.start : rows.stop]
+        start, done = done, done + int(own.sum())
+        encoding.encode((column.where(own) for column in columns), x[start:done], novelties)
+    return x
+
+
+def assembled(
+    table: Table,
+    encoding: Encoding,
+    units: Units,
+    x: Floats,
+    columns: dict[str, Column],
+    notices: list[Notice],
+    left_out: dict[str, str],
+) -> Inputs:
+    study = Study(
+        x=x,
+        categories=encoding.categories,
+        level=units.level,
+        n_levels=len(encoding.labels),
+        doses=encoding.doses,
+        y=units.y,
+        binary=bool(((units.y == 0) | (units.y == 1)).all()),
+        weight=units.weight,
+        cluster=units.cluster,
+        known_propensity=units.known_propensity,
+    )
+    notices = [*table.notices, *notices, *units.notices]
+    return Inputs(study, encoding, np.flatnonzero(units.kept), table, left_out, units.dropped, notices, columns)
+
+
+def _learn_covariates(
+    cache: ColumnCache, units: Units, pool: roles.CovariatePool
+) -> tuple[tuple[Covariate, ...], dict[str, str]]:
+    learnt = {
+        name: learn_covariate(cache.column(name).where(units.kept), name in pool.categorical, name in pool.chosen)
+        for name in pool.names
+    }
+    covariates = tuple(found for found in learnt.values() if isinstance(found, Covariate))
+    left_out = pool.left_out | {name: found for name, found in learnt.items() if isinstance(found, str)}
+    if not covariates:
+        reasons = listed(f"{quoted(name)} ({reason})" for name, reason in left_out.items()) or "there are no others"
+        raise DataError(f"No column is left to be a covariate: {reasons}. Name at least one that varies with -x.")
+    return covariates, left_out
+
+
+def _covariate_notices(covariates: Sequence[Covariate], left_out: dict[str, str], chosen: set[str]) -> list[Notice]:
+    notices = []
+    if unusable := [quoted(name) for name in left_out if name in chosen and left_out[name] == IDENTIFIER]:
+        message = f"Left out although -x names them, since nearly every row has its own text: {listed(unusable)}."
+        notices.append(Notice("identifier-left-out", message))
+    if rare := [f"{quoted(c.name)} ({c.rare:.1%} of rows)" for c in covariates if c.rare]:
+        message = (
+            f"Categories with under {MIN_CATEGORY_ROWS} rows, or beyond the commonest {MAX_CATEGORIES:,},"
+            f" are read as missing: {listed(rare)}."
+        )
+        notices.append(Notice("rare-categories", message, "note"))
+    return notices

@@ -1,0 +1,68 @@
+"""When two labels are the same label: 1 and 1.0, `Email` and `email `."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from causalcli.tables.names import normalize, tidy
+from causalcli.tables.numbers import number
+
+_SAME = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+
+
+def display(label: str, decimal: str | None = None) -> str:
+    """The user's spelling, without padding or the .0 of a whole number."""
+    whole = re.fullmatch(r"([+-]?\d+)([.,])(0+)", label := tidy(label))
+    return whole[1] if whole and (len(whole[3]) != 3 or whole[2] == decimal) else label
+
+
+def key(label: str, decimal: str | None = ".") -> str:
+    """What is left of a label when case, padding and the spelling of a number are set aside."""
+    text = normalize(label)
+    digits = text.replace(",", ".") if decimal != "." else text
+    if re.fullmatch(r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(e[+-]?[0-9]{1,2})?", digits):
+        return format(Decimal(digits).normalize() + 0, "f")
+    return text
+
+
+def natural_order(label: str, decimal: str | None) -> tuple[float, str, str]:
+    """Words by the alphabet, then numbers by value."""
+    value = number(label, decimal)
+    return -math.inf if value is None else value, normalize(label), label
+
+
+def families(labels: Sequence[str], counts: Sequence[int], decimal: str | None) -> list[list[int]]:
+    """The positions of the labels that share a key, the commonest spelling first."""
+    found: dict[str, list[int]] = {}
+    for position in sorted(range(len(labels)), key=lambda position: (-counts[position], labels[position])):
+        found.setdefault(key(labels[position], decimal), []).append(position)
+    return list(found.values())
+
+
+def is_rival(label: str, count: int, commonest: str, its_count: int) -> bool:
+    """Whether a second spelling is too common to be a slip, and could mean something else."""
+    harmless = display(label) == display(commonest) or normalize(label) in _SAME
+    return not harmless and count >= 5 and count >= its_count / 10
+
+
+class Lookup:
+    """Finds a label among known ones: as spelled if it can, otherwise by key. Yes, true and 1 are alike."""
+
+    def __init__(self, known: Sequence[str], decimal: str | None = ".", exact: bool = False) -> None:
+        self._decimal, self._exact = decimal, exact
+        self._codes: dict[tuple[int, str], int] = {}
+        for code, label in enumerate(known):
+            for form in self._forms(label, ","):
+                self._codes.setdefault(form, code)
+            self._codes.setdefault((2, key(label)), code)
+
+    def code(self, label: str) -> int:
+        """-1 for an unknown label."""
+        forms = self._forms(label, self._decimal)[: 2 if self._exact else None]
+        return next((self._codes[form] for form in forms if form in self._codes), -1)
+
+    @staticmethod
+    def _forms(label: str, decimal: str | None) -> list[tuple[int, str]]:
+        loose = key(label, decimal)
+        return list(enumerate([label, display(label), loose, _SAME.get(loose, loose)]))

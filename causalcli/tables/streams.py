@@ -1,0 +1,100 @@
+"""The bytes of an input, readable as often as needed: files, standard input and pipes, compressed or not."""
+
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from causalcli.errors import CausalError, DataError
+from causalcli.tables.atomic import Scratch
+
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    path: Path
+    compression: str | None = None
+    scratch: Scratch | None = None
+    """Keeps a temporary copy alive."""
+
+    @staticmethod
+    def of(source: str | os.PathLike[str]) -> "Stream":
+        if source == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise DataError("Nothing is piped to standard input. Pipe a table in, or name its file.")
+            stream = Stream._copy("standard input", sys.stdin.buffer)
+        else:
+            stream = Stream(os.fspath(source), Path(source))
+            with reading(stream.name), stream.path.open("rb") as file:
+                if not stream.path.is_file():  # A pipe can be read only once.
+                    stream = Stream._copy(stream.name, file)
+        start = stream.start()
+        return replace(stream, compression=next((c for m, c in _COMPRESSIONS.items() if start.startswith(m)), None))
+
+    @staticmethod
+    @contextmanager
+    def writing(name: str) -> Iterator[tuple["Stream", BinaryIO]]:
+        """A temporary stream, and the file that fills it."""
+        try:
+            scratch = Scratch()
+            with scratch.path.open("wb") as file:
+                yield Stream(name, scratch.path, scratch=scratch), file
+        except OSError as error:
+            raise CausalError(
+                f"Cannot make a temporary copy of {name}: {error.strerror}. Set TMPDIR to a folder with room."
+            ) from error
+
+    @staticmethod
+    def _copy(name: str, source: BinaryIO) -> "Stream":
+        with Stream.writing(name) as (stream, file):
+            shutil.copyfileobj(source, file, 1 << 20)
+        return stream
+
+    @contextmanager
+    def open(self) -> Iterator[pa.NativeFile]:
+        """Arrow's own file. It is left for Arrow to close, whose threads may still be reading ahead."""
+        with reading(self.name):
+            yield pa.input_stream(pa.OSFile(os.fsencode(self.path)), self.compression)
+
+    def start(self) -> bytes:
+        with self.open() as file:
+            return file.read(256)
+
+    def uncompressed(self) -> "Stream":
+        if self.compression is None:
+            return self
+        with Stream.writing(self.name) as (stream, copy), self.open() as file:
+            while block := file.read(1 << 20):
+                copy.write(block)
+        return stream
+
+    def as_utf8(self, encoding: str) -> "Stream":
+        with Stream.writing(self.name) as (stream, copy), self.open() as file, reading(self.name, encoding):
+            text = io.TextIOWrapper(file, encoding, newline="")
+            while block := text.read(1 << 20):
+                copy.write(block.encode())
+        return stream
+
+
+@contextmanager
+def reading(name: str, encoding: str = "UTF-8") -> Iterator[None]:
+    """Turn a failure to get at the text into a refusal."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise DataError(
+            f"{name} is not {encoding} text. Give its --encoding, such as cp1252 or utf-16, or save it as UTF-8."
+        ) from error
+    except OSError as error:
+        if error.errno:
+            raise DataError(f"Cannot read {name}: {os.strerror(error.errno)}. Check the path.") from error
+        raise DataError(f"{name} is damaged or cut off ({error}). Copy or export it again.") from error

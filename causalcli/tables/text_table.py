@@ -1,0 +1,198 @@
+"""CSV and its relatives. Every cell is read as the text that was typed; an empty one is null."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from causalcli.arrays import Bools
+from causalcli.errors import DataError
+from causalcli.options import ReadOptions
+from causalcli.tables import arrow
+from causalcli.tables.layout import MAX_ROW_BYTES, filled, find_layout, is_filler, is_swallowed_rows, records
+from causalcli.tables.names import counted, quoted
+from causalcli.tables.streams import Stream
+from causalcli.tables.table import Table
+from causalcli.tables.totals import totals_label
+
+
+class TextTable(Table):
+    def __init__(self, stream: Stream, options: ReadOptions, expect: Sequence[str]) -> None:
+        with stream.open() as file:
+            start = file.read(MAX_ROW_BYTES)
+            head = codecs.getincrementaldecoder("utf-8")().decode(start, final=len(start) < MAX_ROW_BYTES)
+        if head.count("\0") > len(head) / 4:
+            raise DataError(f"{stream.name} is not UTF-8 text. If it is UTF-16, give --encoding utf-16-le.")
+        if len(start) == MAX_ROW_BYTES:
+            head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
+            if not head:
+                raise _too_long(stream.name)
+        layout = find_layout(head, expect, options.sep)
+        if layout is None:
+            raise DataError(f"{stream.name} is empty. Check the step that wrote it.")
+        super().__init__(stream.name, layout.names, options)
+        self._stream, self._layout = stream, layout
+        self._rows, self._offset = (self._without_padding(), 0) if layout.loose else (stream, layout.offset)
+        # Where semicolons separate, 1.234 is as likely to mean a thousand and more.
+        self.usual_decimal = None if layout.sep == ";" else "."
+        if layout.skipped:
+            self.note("title-rows", f"The header of {self.name} is on line {layout.skipped + 1}.")
+        if layout.units:
+            self.note("units-row", f"Line {layout.lines} of {self.name} holds units and is skipped.")
+
+    def place(self, row: int) -> str:
+        layout = self._layout
+        lines = (
+            line for line, cells in self._records() if len(cells) == layout.width and (layout.sparse or filled(cells))
+        )
+        line = next(islice(lines, row, None), None)
+        return f"{self.name}, line {line}" if line else super().place(row)
+
+    def _sample(self) -> Iterator[tuple[str, Sequence[str]]]:
+        return zip(self.columns, zip(*self._layout.sample, strict=True), strict=False)
+
+    def _pieces(self, columns: list[str], rows: int) -> Iterator[pa.Table]:
+        blocks = self._blocks()
+        last = next(blocks)
+        for block in blocks:
+            if block.num_rows:
+                yield last.select(columns)
+                last = block
+        yield self._checked_end(last).select(columns)
+
+    def _blocks(self) -> Iterator[pa.Table]:
+        """Every column, since only a whole row shows whether it is empty."""
+        names = [*self.columns, *(f"\0{extra}" for extra in range(self._layout.width - len(self.columns)))]
+        yield pa.Table.from_arrays([pa.nulls(0, pa.string())] * len(self.columns), self.columns)
+        empty = 0
+        with self._explained(), self._rows.open() as file:
+            file.read(self._offset)
+            for batch in self._parse(file, names):
+                if any(_has_text(cells).any() for cells in batch.columns[len(self.columns) :]):
+                    raise self._misshapen_row()
+                self._refuse_stray_quotes(batch)
+                block = pa.Table.from_batches([batch]).select(self.columns)
+                if not self._layout.sparse:
+                    block = _without_empty_rows(block)
+                empty += batch.num_rows - block.num_rows
+                yield block
+        if empty:
+            self.note("empty-rows", f"Skipped in {self.name}: {counted(empty, 'empty row')}.")
+
+    def _parse(self, file: pa.NativeFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+        sep = self._layout.sep
+        try:
+            yield from pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=sep,
+                    newlines_in_values=True,
+                    invalid_row_handler=lambda row: "skip" if is_filler(row.text, sep) else "error",
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if "Empty CSV file" not in str(error):
+                raise
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except pa.ArrowInvalid as error:
+            raise self._misshapen_row(str(error)) from error
+
+    def _misshapen_row(self, reason: str = "") -> DataError:
+        """Arrow does not count lines, so find the fault again with Python's slower reader."""
+        sep, width = self._layout.sep, self._layout.width
+        for line, cells in self._records():
+            if sum(map(len, cells)) > MAX_ROW_BYTES:
+                return _too_long(f"{self.name}, line {line}")
+            text = sep.join(cells)
+            if (len(cells) != width and not is_filler(text, sep)) or filled(cells[len(self.columns) :]):
+                return DataError(
+                    f"{self.name}, line {line} has {counted(len(cells), 'cell')} where the header has"
+                    f" {len(self.columns)}: {quoted(text)}. Correct or remove that line, and quote any cell that holds"
+                    f" {sep!r}. If that is not the separator, give --sep."
+                )
+        if "straddl" in reason:
+            return _too_long(self.name)
+        return DataError(f"Cannot read {self.name} as CSV: {quoted(reason)}. Check its quotes, and --sep.")
+
+    def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Each row below the header, with its line."""
+        above, done = self._layout.lines, 0
+        with self._stream.open() as file:
+            file.read(self._layout.offset)
+            try:
+                for end, cells in records(io.TextIOWrapper(file, "utf-8", newline=""), self._layout.sep, strict):
+                    yield above + done + 1, cells
+                    done = end
+            except csv.Error as error:
+                where = f"{self.name}, line {above + done + 1}"
+                if "limit" in str(error):
+                    raise _too_long(where) from error
+                raise _open_quote(where) from error
+
+    def _refuse_stray_quotes(self, batch: pa.RecordBatch) -> None:
+        """A quote at the start of a cell takes in every row down to the next quote, and the result is valid CSV."""
+        for position, cells in enumerate(batch.columns):
+            data = arrow.text_bytes(cells).to_pybytes()
+            if b"\n" not in data and b"\r" not in data:
+                continue
+            for cell in cells.filter(pc.match_substring_regex(cells, "[\r\n]")).to_pylist():
+                if is_swallowed_rows(cell, position, self._layout):
+                    line = next((line for line, row in self._records() if cell in row), "?")
+                    raise _open_quote(f"{self.name}, line {line}")
+
+    def _without_padding(self) -> Stream:
+        """Arrow cannot skip the spaces before a quote, so such a file is written again without them."""
+        with Stream.writing(self.name) as (copy, file), io.TextIOWrapper(file, "utf-8", newline="") as text:
+            csv.writer(text, delimiter=self._layout.sep).writerows(cells for _, cells in self._records())
+        return copy
+
+    def _checked_end(self, block: pa.Table) -> pa.Table:
+        """The last block, without a row of totals."""
+        if not block.num_rows:
+            return block
+        cells = [column[-1].as_py() or "" for column in block.columns]
+        if re.search("[\r\n]", cells[-1]):  # An open quote takes in the rest of the file, and Arrow lets it.
+            for _ in self._records(strict=True):
+                pass
+        label = totals_label(cells, self.columns, self._blocks, self.decimal)
+        if label is None:
+            return block
+        self.note("totals-row", f"The last row of {self.name}, {quoted(label)}, holds totals and is skipped.")
+        return block.slice(0, block.num_rows - 1)
+
+
+def _too_long(where: str) -> DataError:
+    return DataError(f"{where} has a row of over 1 MB, which is the limit. Look for a quote that is not closed.")
+
+
+def _open_quote(where: str) -> DataError:
+    return DataError(f"{where} opens a quote that is not closed. Close it or remove it.")
+
+
+def _has_text(cells: pa.Array) -> Bools:
+    return arrow.to_bools(pc.invert(pc.utf8_is_space(cells)))
+
+
+def _without_empty_rows(block: pa.Table) -> pa.Table:
+    kept = np.zeros(block.num_rows, bool)
+    for cells in block.columns:
+        kept |= _has_text(cells)
+        if kept.all():
+            return block
+    return block.filter(arrow.from_numpy(kept))

@@ -1,0 +1,145 @@
+"""One table of a comparison: fit every run on its training rows, and score them all on the same others."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from causalcli.arrays import Bools, Floats, Ints
+from causalcli.designs.design import pseudo_outcomes
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.diagnostics.leaks import refuse_leaks
+from causalcli.errors import CausalError, DataError, UsageError
+from causalcli.inference.accuracy import accuracy
+from causalcli.inference.losses import dr_loss, r_constant, r_loss
+from causalcli.learners import learner_named
+from causalcli.notices import Notice, stage
+from causalcli.nuisance.folds import assign_folds, splits_of
+from causalcli.nuisance.task import Task
+from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.predictors.predictor import predict_in_threads
+from causalcli.predictors.response import bounded
+from causalcli.regressors.contract import Split
+from causalcli.study.data import Study
+from causalcli.study.effect_columns import TRUE, columns_by_level, stated_columns, true_effects
+from causalcli.study.loading import Inputs, open_study, read_study
+from causalcli.study.units import MIN_LEVEL_ROWS
+from causalcli.tables.names import listed, normalize, quoted
+from causalcli.tables.sources import Source
+from causalcli.workflows.compare.paired import Losses
+
+QUARTERS = 4
+ENOUGH_ROWS = 2000
+TRAINING_WORDS = ("train", "training", "fit", "0", "false", "no")
+SCORED_WORDS = ("test", "holdout", "held out", "val", "valid", "validation", "1", "true", "yes")
+
+
+@dataclass(frozen=True)
+class Scoring:
+    truth: tuple[str, ...] = ()
+    split: str | None = None
+    in_sample: bool = False
+
+    def __post_init__(self) -> None:
+        if self.split and self.in_sample:
+            raise UsageError("--split holds rows out and --in-sample holds none out. Give one of them.")
+
+
+@dataclass(frozen=True)
+class Holdout:
+    name: str
+    study: Study
+    splits: list[Split]
+    """Each is fitted on its own. In-sample, there is one, whose two sides are the same."""
+    in_sample: bool
+    truth: Floats | None
+    notices: list[Notice]
+
+    @cached_property
+    def held(self) -> Ints:
+        return np.concatenate([split.held for split in self.splits])
+
+    @cached_property
+    def scored(self) -> Study:
+        return self.study.take(self.held)
+
+
+def read_holdout(source: Source, read: ReadOptions, options: StudyOptions, scoring: Scoring, seed: int) -> Holdout:
+    table = open_study(source, read, options)
+    reserved = [*stated_columns(table, scoring.truth), *filter(None, [scoring.split])]
+    inputs = read_study(table, read, options, columns_by_level(table, TRUE).values(), reserved)
+    study, name, truth = inputs.study, inputs.table.name, true_effects(inputs, scoring.truth)
+    splits = _splits(inputs, scoring, seed)
+    for counts in (np.bincount(study.level[split.train], minlength=study.n_levels) for split in splits):
+        if counts.min() < MIN_LEVEL_ROWS:
+            raise DataError(
+                f"In {name}, holding rows out leaves level {quoted(inputs.encoding.labels[counts.argmin()])} only "
+                f"{counts.min()} to fit on, and it needs {MIN_LEVEL_ROWS}. Merge or remove it, or change --split."
+            )
+    return Holdout(name, study, splits, scoring.in_sample, truth, inputs.notices + refuse_leaks(study, inputs.encoding))
+
+
+def run_holdout(runs: Sequence[LearnOptions], holdout: Holdout) -> list[Losses | str]:
+    """For each run, its score or the reason that it failed."""
+    study, scored, in_sample = holdout.study, holdout.scored, holdout.in_sample
+    tasks = [Task(study.take(split.train), LearnOptions(seed=runs[0].seed)) for split in holdout.splits]
+    rounds = list(zip(tasks, (study.take(split.held) for split in holdout.splits), strict=True))
+    referees = [task.means_and_propensity() if in_sample else _referees(task, held) for task, held in rounds]
+    design = Unconfounded.of(scored, *map(np.concatenate, zip(*referees, strict=True)))
+    constant_r = r_loss(design, r_constant(design))
+    constant_dr = dr_loss(design, np.average(pseudo_outcomes(design), axis=0, weights=scored.weight))
+
+    def score(run: LearnOptions) -> Losses:
+        learn = learner_named(run.learner).learn
+        effects = np.concatenate(
+            [predict_in_threads(learn(task.using(run)).response.effects, held.x) for task, held in rounds]
+        )
+        if not np.isfinite(effects).all():
+            raise CausalError("some of its effects are not finite")
+        effects = bounded(effects, scored.binary)
+        known = None if holdout.truth is None else accuracy(effects, holdout.truth[holdout.held], scored.weight)
+        return Losses(r_loss(design, effects) - constant_r, dr_loss(design, effects) - constant_dr, known)
+
+    results: list[Losses | str] = []
+    with stage(f"Comparing on {holdout.name}", len(runs)) as advance:
+        for run in runs:
+            try:
+                results.append(score(run))
+            except Exception as error:  # whatever one learner does, the others' results stand
+                results.append(str(error) if isinstance(error, CausalError) else f"{type(error).__name__}: {error}")
+            advance()
+    return results
+
+
+def _splits(inputs: Inputs, scoring: Scoring, seed: int) -> list[Split]:
+    study = inputs.study
+    if scoring.in_sample:
+        return [Split(rows := np.arange(len(study)), rows)]
+    if scoring.split:
+        return splits_of(1 - _given_split(inputs, scoring.split))[:1]
+    # One quarter of a small table is too few rows to rank by, so further quarters take their turn.
+    return splits_of(assign_folds(study, QUARTERS, seed))[: math.ceil(ENOUGH_ROWS * QUARTERS / len(study))]
+
+
+def _referees(task: Task, scored: Study) -> tuple[Floats, Floats]:
+    """The outcome means and propensities that score the learners, from fits that never saw the scored rows."""
+    known = scored.known_propensity
+    propensity = predict_in_threads(task.propensity.model, scored.x) if known is None else known
+    return predict_in_threads(task.outcomes().model, scored.x), propensity
+
+
+def _given_split(inputs: Inputs, column: str) -> Bools:
+    codes, labels = inputs.column(column).groups()
+    strange = [quoted(label) for label in labels if normalize(label) not in TRAINING_WORDS + SCORED_WORDS]
+    if strange or (codes < 0).any():
+        found = listed(strange, 5) or "empty cells"
+        raise DataError(f"--split needs train or test (or 0 or 1) in every row, but {quoted(column)} has {found}.")
+    held = np.array([normalize(label) in SCORED_WORDS for label in labels])[codes]
+    if held.all() or not held.any():
+        raise DataError(f"--split needs both train and test rows, but {quoted(column)} has only {listed(labels)}.")
+    cluster = inputs.study.cluster
+    if cluster is not None and np.isin(cluster[held], cluster[~held]).any():
+        raise DataError(f"{quoted(column)} puts rows of one cluster on both sides. Split by cluster, or omit --split.")
+    return held

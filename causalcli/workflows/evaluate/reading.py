@@ -1,0 +1,150 @@
+"""What `evaluate` scores: a table's predicted effects, with its truth and its study where it has them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from causalcli.arrays import Floats
+from causalcli.errors import DataError, UsageError
+from causalcli.model.model import Model
+from causalcli.notices import Notice, stage
+from causalcli.options import ReadOptions, StudyOptions
+from causalcli.study.batches import covariate_columns, open_for
+from causalcli.study.effect_columns import PREDICTED, columns_by_level, effects_in, one_per_level, truth_columns
+from causalcli.study.encoding import Encoding, Novelties
+from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
+from causalcli.study.roles import with_table_names
+from causalcli.study.units import find_units, weights_in
+from causalcli.tables.column import Column
+from causalcli.tables.column_cache import ColumnCache
+from causalcli.tables.sources import Source, open_table
+from causalcli.tables.table import Table
+
+# Another table may name these differently, or have been assigned differently, from the one that trained a model.
+FREE_ROLES = ("treatment", "outcome", "weight", "cluster", "propensity")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One pass over a table. Columns and `x` cover every row; `inputs.rows` says which are the study's."""
+
+    columns: dict[str, Column]
+    inputs: Inputs | None
+    notices: list[Notice]
+    encoding: Encoding | None = None
+    x: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Arrays and columns cover every row of the table."""
+
+    reading: Reading
+    levels: Sequence[str]
+    """All but the control."""
+    effects: Floats
+    truth: Floats | None
+    weight: Floats
+    columns: dict[str, Column]
+    """Those of --by and --against, under the names given."""
+
+
+def read_scored(
+    source: Source,
+    model: Model | None,
+    study: StudyOptions,
+    read: ReadOptions,
+    stated_truth: Sequence[str],
+    also: Sequence[str],
+    truth_only: bool,
+) -> Scored:
+    encoding = _with_roles(model.encoding, study) if model else None
+    study = encoding.options if encoding else study
+    table = open_for(encoding, source, read) if encoding else open_table(source, read, [study.treatment, study.outcome])
+    predicted = {} if encoding else _predictions(table)
+    truth = truth_columns(table, encoding.labels[1:] if encoding else list(predicted), stated_truth)
+    if truth_only and not truth:
+        raise DataError(f"{table.name} has no true_cate_<level> columns. Name the true effects with --truth.")
+    weight = study.weight and (table.find(study.weight) if model else table.require(study.weight))
+    names = [*predicted.values(), *truth, *map(table.require, also), *filter(None, [weight])]
+    if encoding:
+        reading = read_under(encoding, table, names, optional=bool(truth))
+    else:
+        reading = _read_columns(table, None if truth_only else study, names, truth)
+    levels, columns = reading.encoding.labels[1:] if reading.encoding else list(predicted), reading.columns
+    if model and reading.x is not None:
+        effects = model.effects(reading.x)
+    else:
+        effects = effects_in(columns[name] for name in one_per_level(predicted, levels, "The predicted effects"))
+    return Scored(
+        reading=reading,
+        levels=levels,
+        effects=effects,
+        truth=effects_in(columns[name] for name in truth_columns(table, levels, stated_truth)) if truth else None,
+        weight=weights_in(columns[weight]) if weight else np.ones(len(effects)),
+        columns={name: columns[table.require(name)] for name in also},
+    )
+
+
+def read_under(encoding: Encoding, table: Table, also: list[str], optional: bool) -> Reading:
+    """Another table of a model's study. If the study is `optional`, a table without a usable one is still read."""
+    names, options = covariate_columns(table, encoding), encoding.options
+    coded = (name for name, each in zip(names, encoding.covariates, strict=True) if each.kind in ("category", "date"))
+    as_typed, cache, units, notices = {*coded, *also}, None, None, []
+    with stage(f"Reading {table.name}"):
+        try:
+            if not optional or _has_study(table, options):
+                options = with_table_names(table, options, "The model's study needs it.")
+                cache = cache_study(table, options, [*names, *also], as_typed)
+                units = find_units(cache, encoding.levels, options)
+        except DataError as error:
+            if not optional:
+                raise
+            notices = [Notice("truth-only", f"Scored against the truth alone. {error}")]
+        cache = cache or ColumnCache(table, [*names, *also], set(names) - as_typed)
+        columns, novelties = {name: cache.column(name) for name in also}, Novelties()
+        x = encode_cached(cache, encoding, np.ones(cache.count, bool), novelties)
+    inputs = None
+    if units:
+        inputs = assembled(table, encoding, units, x if units.kept.all() else x[units.kept], columns, [], {})
+    notices = [*(inputs.notices if inputs else table.notices), *novelties.notices(), *notices]
+    return Reading(columns, inputs, notices, encoding, x)
+
+
+def _read_columns(table: Table, study: StudyOptions | None, names: list[str], truth: list[str]) -> Reading:
+    """Any tool's predictions. With the truth at hand, they need no study."""
+    notices = []
+    if study and truth and not _has_study(table, study):
+        named = (study.treatment, study.outcome) != (StudyOptions.treatment, StudyOptions.outcome)
+        study = study if named else None
+    if study and not study.features and not study.exclude:
+        if study.propensity:  # Nothing is left to adjust for, and the predictions are known before treatment.
+            study = replace(study, features=tuple(_predictions(table).values()))
+        elif truth:
+            study, notices = None, [Notice("truth-only", "Add -x for the measures that need no truth.", "note")]
+    if study:
+        inputs = read_study(table, table.options, study, names, reserved=truth)
+        return Reading(inputs.columns, inputs, inputs.notices, inputs.encoding)
+    cache = ColumnCache(table, names)
+    return Reading({name: cache.column(name) for name in names}, None, table.notices + notices)
+
+
+def _has_study(table: Table, study: StudyOptions) -> bool:
+    return bool(table.find(study.treatment) and table.find(study.outcome))
+
+
+def _predictions(table: Table) -> dict[str, str]:
+    if not (found := columns_by_level(table, PREDICTED)):
+        raise UsageError(f"{table.name} has no cate_<level> columns to evaluate. Give a model with -m.")
+    return found
+
+
+def _with_roles(encoding: Encoding, study: StudyOptions) -> Encoding:
+    default, trained = asdict(StudyOptions()), asdict(encoding.options)
+    given = {name: value for name, value in asdict(study).items() if value not in (default[name], trained[name])}
+    if given.get("control") == encoding.labels[0]:
+        del given["control"]
+    if fixed := [name for name in given if name not in FREE_ROLES]:
+        raise UsageError(f"The model fixes --{fixed[0].replace('_', '-')}. Leave that flag out, or fit again with it.")
+    return replace(encoding, roles=trained | given)
