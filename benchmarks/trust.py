@@ -17,11 +17,10 @@ from causalcli.designs.design import pseudo_outcomes
 from causalcli.inference.ranking import rankings
 from causalcli.learners.held_out import held_out_design, held_out_effects
 from causalcli.nuisance.task import Task
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import EvaluateOptions, FitOptions, LearnOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.policy.allocation import allocate, gain_of
 from causalcli.tables.sources import open_table
 from causalcli.workflows.evaluate import evaluate
-from causalcli.workflows.evaluate.options import EvaluateOptions
 from causalcli.workflows.evaluate.reading import read_under
 from causalcli.workflows.fit import fit
 from causalcli.workflows.simulate import simulate
@@ -35,7 +34,7 @@ def draw(args, seed, **knobs):
 
 
 def fitted(args, table):
-    return fit(table, ReadOptions(), ALL, LearnOptions(args.learner))
+    return fit(table, ReadOptions(), ALL, LearnOptions(args.learner), FitOptions())
 
 
 def rates(title, tallies):
@@ -65,7 +64,7 @@ def held_out(args):
         for seed in range(args.draws):
             table = draw(args, seed, heterogeneity=heterogeneity)
             options = EvaluateOptions(placebo=heterogeneity > 0, seed=seed)
-            result = evaluate(table, model, options, StudyOptions(), ReadOptions())
+            result = evaluate(table, model, options, StudyOptions(), ReadOptions(), ObjectiveOptions())
             tallies["found"].append(result.heterogeneity_found)
             tallies["policy value covered"].append(result.policy.lower <= value <= result.policy.upper)
             if options.placebo:

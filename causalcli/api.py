@@ -16,17 +16,23 @@ from causalcli import workers
 from causalcli.errors import UsageError
 from causalcli.model.model import Model, load_model
 from causalcli.notices import Notice
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
-from causalcli.policy.objective import ObjectiveOptions
+from causalcli.options import (
+    EvaluateOptions,
+    FitOptions,
+    LearnOptions,
+    ObjectiveOptions,
+    PredictOptions,
+    ReadOptions,
+    Scoring,
+    StudyOptions,
+)
 from causalcli.report.document import Document, document_of
 from causalcli.tables.sources import Source
 from causalcli.workflows import check as checking
 from causalcli.workflows import compare as comparing
 from causalcli.workflows import evaluate as evaluating
 from causalcli.workflows import fit as fitting
-from causalcli.workflows.compare.holdout import Scoring
-from causalcli.workflows.evaluate.options import EvaluateOptions
-from causalcli.workflows.predict import Predictions, PredictOptions
+from causalcli.workflows.predict import Predictions
 from causalcli.workflows.simulate import simulate
 
 if TYPE_CHECKING:
@@ -57,11 +63,9 @@ class CateModel:
     def predict(self, table: Source, *, jobs: int | None = None, **flags: Any) -> "pd.DataFrame":
         """A `cate_<level>` column for each level but the control, on the table's own index."""
         flags = {"keep": (), **flags}
-        if flags.pop("recommend", False):
-            flags["recommend"] = _take(ObjectiveOptions, flags)
-        read, options = _take(ReadOptions, flags), _take(PredictOptions, flags)
+        options = _take(ReadOptions, flags), _take(PredictOptions, flags), _take(ObjectiveOptions, flags)
         with _budget(jobs, flags):
-            predictions = Predictions(self._model, table, read, options)
+            predictions = Predictions(self._model, table, *options)
             frame = pa.concat_tables(predictions).to_pandas()
         _warn(predictions.notices)
         return frame.set_axis(table.index) if hasattr(table, "iloc") else frame  # type: ignore[union-attr]
@@ -70,13 +74,12 @@ class CateModel:
         self._model.save(Path(path))
 
 
-def fit(
-    table: Source, *, no_summary: bool = False, trim: bool = False, jobs: int | None = None, **flags: Any
-) -> CateModel:
+def fit(table: Source, *, jobs: int | None = None, **flags: Any) -> CateModel:
     """For example, `fit(frame, treatment="offer", outcome="spend", features=["age", "region"])`."""
     read, study, learn = _take(ReadOptions, flags), _take(StudyOptions, flags), _take(LearnOptions, flags)
+    options = _take(FitOptions, flags)
     with _budget(jobs, flags):
-        fitted = fitting.fit(table, read, study, learn, summarise=not no_summary, trim=trim)
+        fitted = fitting.fit(table, read, study, learn, options)
     _warn(fitted.summary.notices)
     return CateModel(fitted.model)
 
@@ -87,10 +90,10 @@ def load(path: str | os.PathLike[str]) -> CateModel:
 
 def evaluate(table: Source, model: CateModel | None = None, *, jobs: int | None = None, **flags: Any) -> Document:
     """What `evaluate --json` prints."""
-    flags["objective"] = _take(ObjectiveOptions, flags)
+    aim = _take(ObjectiveOptions, flags)
     read, study, options = _take(ReadOptions, flags), _take(StudyOptions, flags), _take(EvaluateOptions, flags)
     with _budget(jobs, flags):
-        return document_of(evaluating.evaluate(table, model._model if model else None, options, study, read))
+        return document_of(evaluating.evaluate(table, model._model if model else None, options, study, read, aim))
 
 
 def check(
@@ -120,13 +123,10 @@ def _take(kind: type[Options], flags: dict[str, Any]) -> Options:
         if str(field.type).startswith("tuple[str"):
             value = _names(value)
         elif field.type in (str, str | None):
-            value = ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, Mapping) else _text(value)
+            value = [f"{key}={item}" for key, item in value.items()] if isinstance(value, Mapping) else value
+            value = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         given[field.name] = value
     return kind(**given)
-
-
-def _text(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _names(value: str | Iterable[Any]) -> tuple[str, ...]:

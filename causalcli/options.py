@@ -1,7 +1,9 @@
-"""The options that several commands share. Each field is the flag of the same name; None means not given."""
+"""The commands' options. Each field is the flag of the same name; None means not given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from causalcli.errors import UsageError
 
 Param = bool | int | float | str | None
 
@@ -41,3 +43,64 @@ class LearnOptions:
     outcome_model: str | None = None
     folds: int | None = None
     seed: int = 0
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    no_summary: bool = False
+    trim: bool = False
+    against: str | None = None
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    keep: tuple[str, ...] | None = None
+    intervals: bool = False
+    outcomes: bool = False
+    support: bool = False
+    recommend: bool = False
+
+
+@dataclass(frozen=True)
+class ObjectiveOptions:
+    minimize: bool = False
+    cost: Mapping[str, float | str] = field(default_factory=dict)
+    budget: float | None = None
+    outcome_value: float = 1.0
+
+
+@dataclass(frozen=True)
+class EvaluateOptions:
+    truth: tuple[str, ...] = ()
+    truth_only: bool = False
+    by: str | None = None
+    placebo: bool = False
+    trim: bool = False
+    against: str | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Scoring:
+    truth: tuple[str, ...] = ()
+    split: str | None = None
+    in_sample: bool = False
+
+    def __post_init__(self) -> None:
+        if self.split and self.in_sample:
+            raise UsageError("--split holds rows out and --in-sample holds none out. Give one of them.")
+
+
+@dataclass(frozen=True)
+class SimulateOptions:
+    rows: int | None = None
+    levels: int | None = None
+    covariates: int | None = None
+    confounding: float | None = None
+    noise: float | None = None
+    effect_scale: float | None = None
+    heterogeneity: float | None = None
+    raw: bool = False
+    fracture_table: str | None = None
+    generator: str | None = None
+    no_realism: bool = False

@@ -44,14 +44,14 @@ def serialize(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} cannot be stored in a model file")
 
 
-def deserialize(value: Any) -> Any:
+def deserialize(value: Any, migrate: Callable[[str, dict[str, Any]], dict[str, Any]] = lambda _, fields: fields) -> Any:
     match value:
         case {"shape": tag, "fields": fields}:
-            return _classes[tag](**{name: deserialize(item) for name, item in fields.items()})
+            return _classes[tag](**migrate(tag, {name: deserialize(item, migrate) for name, item in fields.items()}))
         case {"dtype": dtype, "size": size, "bytes": data}:
             return np.frombuffer(data, dtype).reshape(size)
         case {"items": items}:
-            return {deserialize(key): deserialize(item) for key, item in items}
+            return {deserialize(key): deserialize(item, migrate) for key, item in items}
         case list() | tuple():
-            return type(value)(deserialize(item) for item in value)
+            return type(value)(deserialize(item, migrate) for item in value)
     return value

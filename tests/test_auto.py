@@ -37,7 +37,7 @@ def error(fit, x, truth):
 
 
 def weight_of(fit, *names):
-    return sum(weight for name, weight, _ in fit.blend if name.startswith(names))
+    return sum(each.weight for each in fit.blend if each.name.startswith(names))
 
 
 def test_a_rule_among_idle_covariates_is_found_and_its_intervals_cover():
@@ -45,7 +45,7 @@ def test_a_rule_among_idle_covariates_is_found_and_its_intervals_cover():
     fit, _ = learn(study)
     assert error(fit, x, truth) < 0.3 * truth.std()
     assert weight_of(fit, "terms") > 0.7
-    assert sum(weight for _, weight, _ in fit.blend) == pytest.approx(1)
+    assert sum(each.weight for each in fit.blend) == pytest.approx(1)
     half_width = deserialize(serialize(fit.response.half_width)).predict(x)
     assert np.mean(np.abs(fit.response.effects.predict(x) - truth) < half_width) > 0.9
     assert half_width.mean() < 0.5 * truth.std()

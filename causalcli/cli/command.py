@@ -1,25 +1,31 @@
 """Makes a command of a function: spreads its option dataclasses into flags, and runs it with the common ones."""
 
+import csv
 import functools
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from typing import Any, get_args
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
+from dataclasses import Field, fields
+from typing import Annotated, Any, get_args
 
 import typer
 
 from causalcli.cli import progress
 from causalcli.cli.failures import explain
-from causalcli.cli.flags import GROUPS, RunOptions
+from causalcli.cli.flags import FLAGS, RunOptions
+from causalcli.errors import UsageError
 from causalcli.notices import watched_by
+from causalcli.options import Param
+from causalcli.report.requirements import Requirement
 
 Command = Callable[..., None]
 
 
 def command(*examples: str, prints_table: bool = False) -> Callable[[Command], Command]:
-    """A parameter whose type is in flags.GROUPS stands for that group's flags.
+    """A parameter whose type is in flags.FLAGS stands for that group's flags.
 
     A parameter named like one of a group's flags takes its place, and one named `scheduler` goes to the workers.
     `prints_table` says that rows go to standard output unless the parameter `output` names a file.
@@ -27,7 +33,7 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
 
     def declare(function: Command) -> Command:
         parameters = inspect.signature(function).parameters
-        groups = {name: each.annotation for name, each in parameters.items() if each.annotation in GROUPS}
+        groups = {name: each.annotation for name, each in parameters.items() if each.annotation in FLAGS}
         own = {name: each for name, each in parameters.items() if name not in groups}
 
         @functools.wraps(function)
@@ -49,22 +55,63 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
 
 
 def _flags(own: Mapping[str, inspect.Parameter], groups: list[type]) -> list[inspect.Parameter]:
-    flags = dict(own)
+    flags = {name: flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for name, flag in own.items()}
     for group in groups:
-        for name, flag in inspect.signature(GROUPS[group]).parameters.items():
-            flags.setdefault(name, flag)
-    for flag in flags.values():
+        for each in fields(group):
+            kind, default = (list[str] | None, None) if _takes_several(each) else (each.type, each.default)
+            declared = Annotated[kind, copy(FLAGS[group][each.name])]  # type: ignore[valid-type]
+            flags.setdefault(
+                each.name,
+                inspect.Parameter(each.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=declared),
+            )
+    for name, flag in flags.items():
         kind, declaration = get_args(flag.annotation)
         if kind is bool:
             declaration.metavar = ""  # Typer would show <bool>, as if a switch took a value.
+            if declaration.default is ...:  # Named, a switch gets no --no- twin.
+                declaration.default = "--" + name.replace("_", "-")
     if "scheduler" in flags:  # Help shows its headings in the order of the flags.
         flags["scheduler"] = flags.pop("scheduler")
-    return [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags.values()]
+    return list(flags.values())
+
+
+def _takes_several(option: Field[Any]) -> bool:
+    return str(option.type).startswith(("tuple", "collections.abc.Mapping"))
 
 
 def _build(group: type, values: Mapping[str, Any]) -> Any:
-    build = GROUPS[group]
-    return build(**{name: values[name] for name in inspect.signature(build).parameters if name in values})
+    given = (each for each in fields(group) if values.get(each.name) is not None)
+    return group(**{each.name: _parsed(each, values[each.name]) for each in given})
+
+
+def _parsed(option: Field[Any], typed: Any) -> Any:
+    if option.name == "require":
+        return tuple(map(Requirement.parse, typed))
+    if not _takes_several(option):
+        return typed
+    if str(option.type).startswith("tuple"):
+        return split_commas(typed)
+    pairs = {}
+    for item in split_commas(typed):
+        key, _, value = (part.strip() for part in item.rpartition("="))
+        if not key or not value:
+            raise UsageError(f"--{option.name} takes NAME=VALUE, but got {item!r}.")
+        pairs[key] = _param(value) if option.name == "param" else value
+    return pairs
+
+
+def _param(text: str) -> Param:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    words: dict[str, Param] = {"true": True, "false": False, "none": None}
+    return words.get(text.lower(), text)
+
+
+def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
+    """The items of a repeatable, comma-separated flag. An item that holds a comma goes in double quotes."""
+    rows = csv.reader(values or (), skipinitialspace=True)
+    return tuple(item.strip() for row in rows for item in row if item.strip())
 
 
 @contextmanager

@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from causalcli.cli.command import command
-from causalcli.cli.flags import Scheduler, learn_flag, output_flag, split_commas
+from causalcli.cli.command import command, split_commas
+from causalcli.cli.flags import Scheduler, learn_flag, output_flag
 from causalcli.cli.output import Output, finish
 from causalcli.errors import CausalError
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import LearnOptions, ReadOptions, Scoring, StudyOptions
 from causalcli.tables.atomic import check_outputs
-
-SCORING = "Scoring"
 
 
 @command(
@@ -23,23 +21,13 @@ def compare(
     tables: Annotated[list[str], Argument(metavar="TABLE...", help="One table, or numbered replications.")],
     study: StudyOptions,
     learn: LearnOptions,
+    scoring: Scoring,
     show: Output,
     read: ReadOptions,
     learner: Annotated[
         list[str] | None, learn_flag(metavar="NAMES", help="Learners, or all. Default: auto,s,t,dr,x,r,linear.")
     ] = None,
     base: Annotated[list[str] | None, learn_flag(metavar="NAMES", help="Bases, or all. Default: lightgbm.")] = None,
-    truth: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMNS", help="True effects, if not true_cate_<level>.", rich_help_panel=SCORING),
-    ] = None,
-    split: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Says train or test. Default: hold out quarters.", rich_help_panel=SCORING),
-    ] = None,
-    in_sample: Annotated[
-        bool, Option("--in-sample", help="Score the rows that were fitted, as papers do.", rich_help_panel=SCORING)
-    ] = False,
     output: Annotated[
         Path | None, output_flag("-o", "--output", metavar="FILE", help="Also write a row for every run.")
     ] = None,
@@ -49,13 +37,11 @@ def compare(
     from causalcli.report.compare import page
     from causalcli.tables.writers import check_table_path, table_of, table_writer
     from causalcli.workflows.compare import compare
-    from causalcli.workflows.compare.holdout import Scoring
 
     check_outputs([output, show.report], tables)
     check_table_path(output)
     if str(output) == "-":
         show.give_up_stdout()
-    scoring = Scoring(split_commas(truth), split, in_sample)
     result = compare(tables, read, study, split_commas(learner), split_commas(base), learn, scoring)
     if output:
         with table_writer(output) as write:

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 from causalcli.cli.command import command
-from causalcli.cli.decisions import AgainstFlag, Trim, wants_plots
 from causalcli.cli.flags import Scheduler, TableArgument, output_flag
 from causalcli.cli.output import Output, finish
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
 from causalcli.tables.atomic import check_outputs
 
 
@@ -20,17 +19,13 @@ def fit(
     table: TableArgument,
     study: StudyOptions,
     learn: LearnOptions,
+    options: FitOptions,
     output: Annotated[Path, output_flag("-o", "--output", metavar="MODEL", help="The model file to write.")],
     show: Output,
     read: ReadOptions,
     predictions: Annotated[
         Path | None, output_flag(metavar="FILE", help="Also write out-of-fold effects for the table's rows.")
     ] = None,
-    no_summary: Annotated[
-        bool, output_flag("--no-summary", help="Skip the average effects, and the work that only they need.")
-    ] = False,
-    trim: Trim = False,
-    against: AgainstFlag = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn each level's effect from a table, and save the model."""
@@ -45,8 +40,7 @@ def fit(
     if taken:
         show.give_up_stdout()
     import_alone("lightgbm", learn.base)
-    plots = wants_plots(show, against)
-    fitted = fit(table, read, study, learn, not no_summary, bool(predictions), trim=trim, plots=plots, against=against)
+    fitted = fit(table, read, study, learn, options, bool(predictions), show.wants_plots(options.against))
 
     def save() -> None:
         if predictions:

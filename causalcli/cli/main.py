@@ -12,15 +12,7 @@ from causalcli.cli.failures import explain
 from causalcli.cli.process import supervise
 
 # Each is the function NAME in cli/NAME.py. Help lists them in this order.
-COMMANDS: list[str] = [
-    "fit",
-    "predict",
-    "evaluate",
-    "check",
-    "compare",
-    "inspect",
-    "simulate",
-]
+COMMANDS = ["fit", "predict", "evaluate", "check", "compare", "inspect", "simulate"]
 
 
 def main() -> NoReturn:

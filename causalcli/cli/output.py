@@ -15,16 +15,24 @@ from causalcli.report.requirements import Requirement
 
 @dataclass(frozen=True)
 class Output:
-    json: bool
-    require: tuple[Requirement, ...]
-    report: Path | None
-    quiet: bool
+    json: bool = False
+    require: tuple[Requirement, ...] = ()
+    report: Path | None = None
+    quiet: bool = False
 
     def __post_init__(self) -> None:
         if self.report:
             from causalcli.report.files import check_report_path
 
             check_report_path(self.report)
+
+    def wants_plots(self, against: str | None) -> bool:
+        html = self.report is not None and self.report.suffix.lower() == ".html"
+        if against and not html:
+            raise UsageError(
+                "--against chooses a plot's axis, and only an HTML report has plots. Add --report FILE.html."
+            )
+        return html
 
     def give_up_stdout(self) -> None:
         if self.json:
@@ -45,8 +53,6 @@ def finish(
 
     `failure` is the command's own reason to exit 4. `save` writes its files, and is called only if all is well.
     """
-    if stdout_taken:
-        output.give_up_stdout()
     document = document_of(result)
     verdicts = [requirement.test(document) for requirement in output.require]
     if verdicts:

@@ -1,16 +1,13 @@
 """causalcli simulate"""
 
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from causalcli.cli.command import command
 from causalcli.cli.output import Output, finish
 from causalcli.errors import UsageError
-from causalcli.options import ReadOptions, StudyOptions
-
-knob = partial(Option, metavar="N", rich_help_panel="Knobs (--list shows which a scenario has)")
+from causalcli.options import ReadOptions, SimulateOptions, StudyOptions
 
 
 @command(
@@ -31,19 +28,7 @@ def simulate(
         int | None, Option(metavar="N", min=1, max=10_000, help="Write N draws: like.csv becomes like-1.csv, ...")
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.")] = 0,
-    rows: Annotated[int | None, knob(help="10,000 unless given.")] = None,
-    levels: Annotated[int | None, knob(help="Levels, the control included.")] = None,
-    covariates: Annotated[int | None, knob(help="Covariates, most of them noise.")] = None,
-    confounding: Annotated[float | None, knob(help="0 assigns levels at random, 1 as designed.")] = None,
-    noise: Annotated[float | None, knob(help="The standard deviation of the outcome's noise.")] = None,
-    effect_scale: Annotated[float | None, knob(help="Multiplies the effects, and not the noise.")] = None,
-    heterogeneity: Annotated[float | None, knob(help="0 gives every row the average effect, 1 its own.")] = None,
-    raw: Annotated[bool, knob("--raw", metavar=None, help="egs: heat itself, not its logarithm.")] = False,
-    fracture_table: Annotated[str | None, knob(metavar="FILE", help="egs: the authors' simulated fractures.")] = None,
-    generator: Annotated[str | None, knob(metavar="NAME", help="--from: boosted (the default) or neural.")] = None,
-    no_realism: Annotated[
-        bool, Option("--no-realism", help="--from: skip the realism report, its slowest part.")
-    ] = False,
+    settings: SimulateOptions,
     study: StudyOptions,
     read: ReadOptions,
     show: Output,
@@ -59,21 +44,8 @@ def simulate(
         return finish(scenarios, listing_page(scenarios), show, "Scenarios")
     if output == "-":
         show.give_up_stdout()
-    given: dict[str, Any] = {
-        "rows": rows,
-        "levels": levels,
-        "covariates": covariates,
-        "confounding": confounding,
-        "noise": noise,
-        "effect_scale": effect_scale,
-        "heterogeneity": heterogeneity,
-        "raw": raw or None,
-        "fracture_table": fracture_table,
-        "generator": generator,
-        "no_realism": no_realism or None,
-    }
-    knobs = {name: value for name, value in given.items() if value is not None}
-    places = destinations(output, holdout, replications, [source, fracture_table, show.report])
+    knobs = {name: value for name, value in vars(settings).items() if value is not None and value is not False}
+    places = destinations(output, holdout, replications, [source, settings.fracture_table, show.report])
     if source is not None:
         from causalcli.workflows.imitate import lookalike_world
 
@@ -81,7 +53,7 @@ def simulate(
             raise UsageError("--from has no fresh covariates for a --holdout. Use --replications for more draws.")
         world = lookalike_world(source, study, seed, read, **knobs)
     else:
-        if study != StudyOptions() or (read != ReadOptions() and not fracture_table):
+        if study != StudyOptions() or (read != ReadOptions() and not settings.fracture_table):
             raise UsageError("A scenario reads no table, so the flags that describe one (such as -x) need --from.")
         world = scenario_world(str(scenario), seed, read, **knobs)
     result = write_simulation(world, places)

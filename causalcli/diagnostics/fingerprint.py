@@ -38,7 +38,7 @@ def fingerprint(study: Study) -> Fingerprint:
     once = distinct[counts == 1]
     buckets = min(len(once) // ROWS_PER_BUCKET, MAX_BUCKETS)
     return Fingerprint(
-        digest=_digest(hashes),
+        digest=int(hashes.sum(dtype=np.uint64)),
         sketch=_sketch(once, np.ones(len(once)), buckets).astype(np.int16),
         own_rate=len(once) / len(study),
         chance_rate=2 * int(np.count_nonzero(counts == 2)) / len(study),
@@ -48,7 +48,7 @@ def fingerprint(study: Study) -> Fingerprint:
 def seen_share(trained: Fingerprint, study: Study) -> float:
     """The estimated share of these rows that were training rows; 0 unless chance is ruled out."""
     hashes = row_hashes(study)
-    if _digest(hashes) == trained.digest:
+    if int(hashes.sum(dtype=np.uint64)) == trained.digest:
         return 1.0
     if not len(trained.sketch) or trained.own_rate <= trained.chance_rate:
         return 0.0
@@ -88,10 +88,6 @@ def _mixed(values: np.ndarray) -> np.ndarray:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
     return values ^ (values >> np.uint64(31))
-
-
-def _digest(hashes: Ints) -> int:
-    return int(hashes.sum(dtype=np.uint64))
 
 
 def _sketch(hashes: Ints, copies: Floats, buckets: int) -> Floats:

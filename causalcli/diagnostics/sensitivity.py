@@ -6,9 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from causalcli.arrays import weighted_mean
+from causalcli.designs import design_of
 from causalcli.designs.unconfounded import Unconfounded
-from causalcli.inference.estimands import FEWEST_ROWS, average_effect
-from causalcli.study.data import Study
+from causalcli.inference.calibration import FALSE_POSITIVE_RATE
+from causalcli.inference.estimands import FEWEST_ROWS, average_effect, average_effects
+from causalcli.inference.estimate import Estimate
+from causalcli.notices import Notice
+from causalcli.nuisance.task import Task
+from causalcli.options import LearnOptions
 
 
 def robustness(design: Unconfounded, level: int) -> tuple[float, float]:
@@ -26,16 +31,22 @@ def robustness(design: Unconfounded, level: int) -> tuple[float, float]:
     return _strength(abs(effect.value), scale), _strength(clearance, scale)
 
 
-def placebo_study(design: Unconfounded, seed: int) -> Study:
-    """The study with levels drawn afresh from the propensities: as confounded as the real ones, but with no effect."""
+def placebo_effects(design: Unconfounded, seed: int) -> tuple[list[Estimate], list[Notice]]:
+    """Of levels drawn afresh from the propensities: as confounded as the real ones, but with no effect."""
     study = design.study
     random = np.random.default_rng([seed, *b"placebo"])  # Not the stream that may have simulated the data.
-    unit = np.arange(len(study)) if study.cluster is None else study.cluster
-    luck = random.random(unit.max() + 1)[unit]
+    luck = random.random(study.unit.max() + 1)[study.unit]
     level = (luck[:, None] >= design.propensity[:, :-1].cumsum(axis=1)).sum(axis=1)
     if np.bincount(level, minlength=study.n_levels).min() < FEWEST_ROWS:
         level = random.permutation(study.level)
-    return replace(study, level=level.astype(study.level.dtype))
+    placebo = replace(study, level=level.astype(study.level.dtype))
+    effects = average_effects(design_of(Task(placebo, LearnOptions(seed=seed))))
+    passed = min(each.p_two_sided for each in effects) * len(effects) >= FALSE_POSITIVE_RATE
+    message = (
+        "A made-up treatment shows an effect. That happens by chance in one run of twenty: if another --seed"
+        " shows it too, the adjustment for the covariates is not working, and the effects are biased."
+    )
+    return effects, [] if passed else [Notice("placebo-effect", message)]
 
 
 def _strength(bias: float, scale: float) -> float:

@@ -34,10 +34,6 @@ def features_of(x: Floats, categories: tuple[int, ...]) -> list[Feature]:
     return features
 
 
-def feature_matrix(x: Floats, features: list[Feature]) -> Floats:
-    return np.array([feature.of(x) for feature in features]).T
-
-
 def fit_on_features(
     model: Any, x: Floats, categories: tuple[int, ...], weight: Floats, target: Floats, cells: int
 ) -> list[Feature]:
@@ -46,5 +42,5 @@ def fit_on_features(
     features = features_of(x, categories)
     # scikit-learn stops splitting at an absolute variance, so the target's units must not matter.
     scale = float(np.abs(target).max()) or 1.0
-    model.fit(feature_matrix(x, features), np.squeeze(target / scale), sample_weight=weight[rows])
+    model.fit(np.array([each.of(x) for each in features]).T, np.squeeze(target / scale), sample_weight=weight[rows])
     return features

@@ -39,8 +39,7 @@ class Segment:
 
 def segments(design: Design, guide: Floats, seed: int) -> list[Segment]:
     """Half of the rows choose segments that differ in `guide`; the other half estimate their effects."""
-    study = design.study
-    unit = np.arange(len(study)) if study.cluster is None else study.cluster
+    study, unit = design.study, design.study.unit
     choosing = (np.random.default_rng([seed, *b"segments"]).permutation(unit.max() + 1) % 2 == 0)[unit]
     if choosing.all() or not choosing.any():
         return []

@@ -1,6 +1,6 @@
 """DR-learner: regress the doubly robust pseudo-outcome."""
 
-from causalcli.designs.choice import design_of
+from causalcli.designs import design_of
 from causalcli.designs.design import pseudo_outcomes
 from causalcli.learners.fit import Fit, from_effects
 from causalcli.nuisance.task import Target, Task

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalcli import workers
 from causalcli.arrays import Floats
-from causalcli.designs.choice import design_of
+from causalcli.designs import design_of
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.learners import learner_named
 from causalcli.learners.fit import Fit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causalcli.designs.choice import design_of
+from causalcli.designs import design_of
 from causalcli.designs.design import pseudo_outcomes
 from causalcli.learners.fit import Fit, from_effects
 from causalcli.nuisance.task import Target, Task

@@ -3,7 +3,7 @@
 import numpy as np
 
 from causalcli.arrays import contrasts
-from causalcli.designs.choice import design_of
+from causalcli.designs import design_of
 from causalcli.inference.losses import r_constant
 from causalcli.learners.fit import Fit
 from causalcli.nuisance.task import Target, Task

@@ -3,7 +3,7 @@
 import numpy as np
 
 from causalcli import workers
-from causalcli.designs.choice import design_of
+from causalcli.designs import design_of
 from causalcli.learners.fit import Fit, from_effects
 from causalcli.nuisance.crossfit import CrossFitted
 from causalcli.nuisance.folds import splits_of

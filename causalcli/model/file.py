@@ -8,6 +8,7 @@ import hashlib
 import io
 import pickle
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -48,7 +49,7 @@ def read_model(path: Path) -> tuple[Any, int]:
             raise ModelError(
                 f"{path} has model format {document['format']}, and this causalcli reads up to {FORMAT}. Upgrade it."
             )
-        return deserialize(migrated(document["content"], document["format"])), document["format"]
+        return deserialize(document["content"], partial(migrated, document["format"])), document["format"]
     except (pickle.UnpicklingError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path} holds something that causalcli does not write ({error}). Refit the model.") from error
 

@@ -8,16 +8,35 @@ from typing import Any
 import numpy as np
 
 from causalcli.arrays import Bools, Floats
-from causalcli.diagnostics.drift import outside
+from causalcli.diagnostics.drift import Profile, outside
+from causalcli.diagnostics.fingerprint import Fingerprint
 from causalcli.errors import ModelError
 from causalcli.model.file import read_model, write_model
-from causalcli.model.training import Training
-from causalcli.predictors.predictor import predict_in_threads
+from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response, bounded
 from causalcli.serialize import stored
 from causalcli.study.encoding import Encoding
 
 PROBE_ROWS = 16
+
+
+@stored("support")
+@dataclass(frozen=True)
+class Support:
+    propensity: Predictor
+    cutoffs: Floats
+    """Per level, the propensity under which a row is unsupported."""
+    share: float = 0.0
+    """Of the training rows, unsupported at any level."""
+
+
+@stored("training")
+@dataclass(frozen=True)
+class Training:
+    profile: Profile
+    fingerprint: Fingerprint
+    support: Support | None
+    """None if the fit was made without a summary."""
 
 
 @stored("model")

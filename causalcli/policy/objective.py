@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from causalcli.arrays import Floats, Ints
 from causalcli.errors import UsageError
 from causalcli.notices import Notice
+from causalcli.options import ObjectiveOptions
 from causalcli.policy.allocation import allocate, gain_of
 from causalcli.study.levels import Levels
 from causalcli.tables.names import counted, listed, quoted
@@ -34,14 +35,6 @@ class Objective:
         gains = self.worth * effects - self.costs[1:]
         choice = allocate(gains, self.charges, self.budget)
         return choice, gain_of(choice, gains)
-
-
-@dataclass(frozen=True)
-class ObjectiveOptions:
-    minimize: bool = False
-    cost: Mapping[str, float | str] = field(default_factory=dict)
-    budget: float | None = None
-    outcome_value: float = 1.0
 
 
 def objective_for(options: ObjectiveOptions, levels: Levels) -> Objective:

@@ -115,15 +115,12 @@ class RuleSum:
 def rules_from_trees(trees: Trees, among: Mapping[int, tuple[int, ...]], scale: float, shift: float) -> RuleSum:
     """`shift + scale * (sum of the trees)`. At a node in `among`, those codes go to the side that NaN does not."""
     inner = np.flatnonzero(trees.left >= 0)
+    splits_at = (
+        values.tolist() for values in (inner, trees.feature[inner], trees.missing_left[inner], trees.threshold[inner])
+    )
     tests: list[Test] = [
         (column, AMONG, among[node]) if node in among else (column, ABOVE if missing_left else AT_MOST, threshold)
-        for node, column, missing_left, threshold in zip(
-            *(
-                values.tolist()
-                for values in (inner, trees.feature[inner], trees.missing_left[inner], trees.threshold[inner])
-            ),
-            strict=True,
-        )
+        for node, column, missing_left, threshold in zip(*splits_at, strict=True)
     ]
     goes_right = np.zeros(len(trees.left), np.int32)
     goes_right[inner] = 2 * np.arange(len(inner)) + 2 + ~trees.missing_left[inner]

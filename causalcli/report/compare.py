@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from causalcli.inference.estimate import Estimate
-from causalcli.report.page import Grid, Heading, Page, Paragraph, Plot, formatted
+from causalcli.report.page import Grid, Heading, Page, Paragraph, Plot, formatted, with_error
 from causalcli.workflows.compare import Comparison, DataSet, Standing
 
 LOSS_KEY = "Losses are less those of a constant effect, so below zero is better. Standard errors are in brackets."
@@ -60,7 +60,8 @@ def _loss_unit(data_set: DataSet) -> float:
 def _cells(standing: Standing, unit: float) -> list[str]:
     if standing.mpehe and standing.ate_error:
         return [_with_interval(standing.mpehe), _with_interval(standing.ate_error)]
-    return [_with_error(estimate, unit) for estimate in (standing.r_loss, standing.dr_loss, standing.behind_best)]
+    losses = (standing.r_loss, standing.dr_loss, standing.behind_best)
+    return [with_error(each.value / unit, each.se / unit) if each else "" for each in losses]
 
 
 def _with_interval(estimate: Estimate) -> str:
@@ -68,13 +69,6 @@ def _with_interval(estimate: Estimate) -> str:
         return formatted(estimate.value)
     value, lower, upper = (formatted(x, estimate.value / 10) for x in (estimate.value, estimate.lower, estimate.upper))
     return f"{value} ({lower} to {upper})"
-
-
-def _with_error(estimate: Estimate | None, unit: float) -> str:
-    if estimate is None:
-        return ""
-    value, se = estimate.value / unit, estimate.se / unit
-    return f"{formatted(value, se)} ({formatted(se, se)})"
 
 
 def _draw(data_set: DataSet, figure: Any) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from causalcli.inference.estimate import Estimate
 from causalcli.policy.value import PolicyValue
 from causalcli.report import plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, effect_cells, formatted, with_error
 from causalcli.tables.names import listed
-from causalcli.workflows.evaluate.result import Evaluation, Group, GroupEffect, LevelEvaluation
+from causalcli.workflows.evaluate.result import Evaluation, Group, LevelEvaluation
 
 # With more levels than this, tables of groups are turned on their side, and the longer ones stay off the terminal.
 FEW_LEVELS = 3
@@ -21,7 +21,15 @@ def page(result: Evaluation) -> Page:
         blocks += _accuracy(result)
     if result.verdict:
         blocks += _average_effects(result)
-    blocks += _plots(result)
+    if result.plot_data:
+        blocks.append(
+            Details(
+                [
+                    Heading("Plots"),
+                    *plots.result_plots(list(map(vars, result.levels)), result.outcome, result.plot_data),
+                ]
+            )
+        )
     if result.policy:
         blocks += [*_ranking(result), *_policy(result.policy, result.control, result.outcome)]
     if result.groups:
@@ -37,10 +45,7 @@ def _conclusion(result: Evaluation) -> str:
 
 def _average_effects(result: Evaluation) -> Page:
     def row(level: LevelEvaluation) -> list[str]:
-        ate, se, lower, upper, predicted = (
-            formatted(value, level.se) for value in (level.ate, level.se, level.lower, level.upper, level.predicted)
-        )
-        return [level.level, f"{level.rows:,}", ate, se, f"{lower} to {upper}", predicted, f"{level.robustness:.0%}"]
+        return [*effect_cells(vars(level), "predicted"), f"{level.robustness:.0%}"]
 
     header = ["level", "rows", "effect", "std. error", "95% interval", "predicted", "robustness"]
     blocks: Page = [
@@ -62,18 +67,6 @@ def _accuracy(result: Evaluation) -> Page:
     rows = [[level.level, formatted(level.pehe), formatted(level.ate_error)] for level in result.levels]
     mean = [["mean", formatted(result.mpehe), formatted(result.mean_ate_error)]] if len(rows) > 1 else []
     return [Heading("Error against the true effects"), Grid(["level", "PEHE", "ATE error"], rows + mean)]
-
-
-def _plots(result: Evaluation) -> Page:
-    if not (plot_data := result.plot_data):
-        return []
-    labels = [level.level for level in result.levels]
-    effects = [
-        Estimate(*(math.nan if value is None else value for value in (each.ate, each.se, each.lower, each.upper)))
-        for each in result.levels
-    ]
-    averages = [plots.average_effects_plot(labels, effects, result.outcome)] if result.outcome else []
-    return [Details([Heading("Plots"), *averages, *plots.diagnostic_plots(labels, plot_data)])]
 
 
 def _ranking(result: Evaluation) -> Page:
@@ -115,7 +108,7 @@ def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Pa
     rows = [[rival, _with_error(gain), _interval(gain)] for rival, gain in rivals.items()]
     ranked = sorted(policy.shares.items(), key=lambda item: -item[1])
     shares = listed((f"{level} for {share:.0%}" for level, share in ranked if share >= 0.005), 5)
-    value = _with_error(Estimate(policy.value, policy.se, policy.lower, policy.upper))
+    value = _with_error(policy)
     return [
         Heading("Following the recommendations"),
         Paragraph(f"The model recommends {shares}. The mean {outcome} would be {value}."),
@@ -138,10 +131,8 @@ def _who_responds(result: Evaluation) -> Page:
 
 
 def _groups(title: str, groups: Sequence[Group]) -> Page:
-    def cell(level: GroupEffect) -> str:
-        if level.ate is None or level.se is None:
-            return formatted(level.predicted)
-        return _with_error(Estimate.around(level.ate, level.se))
+    def cell(level: LevelEvaluation) -> str:
+        return formatted(level.predicted) if level.ate is None else with_error(level.ate, level.se)
 
     first = groups[0]
     labels = [level.level + (" (predicted)" if level.ate is None else "") for level in first.levels]
@@ -159,10 +150,8 @@ def _if_brief(result: Evaluation, blocks: Page) -> Page:
     return blocks if result.heterogeneity_found and len(result.levels) <= FEW_LEVELS else [Details(blocks)]
 
 
-def _with_error(estimate: Estimate | None) -> str:
-    if estimate is None or math.isnan(estimate.value):
-        return "-"
-    return f"{formatted(estimate.value, estimate.se)} ({formatted(estimate.se, estimate.se)})"
+def _with_error(estimate: Estimate | PolicyValue | None) -> str:
+    return with_error(estimate.value, estimate.se) if estimate else "-"
 
 
 def _interval(estimate: Estimate) -> str:

@@ -4,23 +4,20 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from causalcli.inference.estimate import Estimate
 from causalcli.report import plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, effect_cells
 from causalcli.results.plot_data import PlotData
 from causalcli.tables.names import listed
 
 
 def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
     verdict: Page = [Paragraph(summary["verdict"], strong=True)] if summary["verdict"] else []
-    pictures = [Details([*_plots(summary, plot_data), Heading("Method")])] if plot_data else []
+    pictures = (
+        [Details([*plots.result_plots(summary["levels"], summary["outcome"], plot_data), Heading("Method")])]
+        if plot_data
+        else []
+    )
     return [*_effects(summary), *verdict, *pictures, *_method(summary)]
-
-
-def _plots(summary: Mapping[str, Any], plot_data: PlotData) -> Page:
-    labels = [level["level"] for level in summary["levels"]]
-    effects = [Estimate(level["ate"], level["se"], level["lower"], level["upper"]) for level in summary["levels"]]
-    return [plots.average_effects_plot(labels, effects, summary["outcome"]), *plots.diagnostic_plots(labels, plot_data)]
 
 
 def _effects(summary: Mapping[str, Any]) -> Page:
@@ -30,14 +27,7 @@ def _effects(summary: Mapping[str, Any]) -> Page:
         rows = [[level["level"], f"{level['rows']:,}"] for level in levels]
         return [Heading(f"Fitted effects on {against}"), Grid([summary["treatment"], "rows"], rows)]
     header = [summary["treatment"], "rows", "effect", "std. error", "95% interval", "CATE spread"]
-    return [Heading(f"Average effect on {against}"), Grid(header, [_level_row(level) for level in levels])]
-
-
-def _level_row(level: Mapping[str, Any]) -> list[str]:
-    ate, se, lower, upper, spread = (
-        formatted(level[key], level["se"]) for key in ("ate", "se", "lower", "upper", "cate_sd")
-    )
-    return [level["level"], f"{level['rows']:,}", ate, se, f"{lower} to {upper}", spread]
+    return [Heading(f"Average effect on {against}"), Grid(header, [effect_cells(level, "cate_sd") for level in levels])]
 
 
 def _method(summary: Mapping[str, Any]) -> Page:

@@ -1,7 +1,7 @@
 """A result laid out for people. The terminal, Markdown and HTML each draw the same blocks; every string is text."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,3 +53,12 @@ def formatted(value: float | None, scale: float | None = None) -> str:
     if decimals > 7 or abs(value) >= 1e12:
         return f"{value:z.3g}"
     return f"{value:z,.{max(decimals, 0)}f}"
+
+
+def with_error(value: float | None, se: float | None) -> str:
+    return "-" if value is None or math.isnan(value) else f"{formatted(value, se)} ({formatted(se, se)})"
+
+
+def effect_cells(level: Mapping[str, Any], last: str) -> list[str]:
+    ate, se, lower, upper, extra = (formatted(level[key], level["se"]) for key in ("ate", "se", "lower", "upper", last))
+    return [level["level"], f"{level['rows']:,}", ate, se, f"{lower} to {upper}", extra]

@@ -1,18 +1,17 @@
 """The reports' plots. Each function returns a Plot that draws only if an HTML report asks for it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from causalcli.arrays import Floats, Ints
 from causalcli.diagnostics.balance import Imbalance
-from causalcli.inference.estimate import Estimate
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
 from causalcli.report.page import Plot
 from causalcli.report.text import printable
-from causalcli.results.plot_data import Axis, DesignPlotData, EffectsPlotData, PlotData
+from causalcli.results.plot_data import Axis, DesignPlotData, PlotData
 
 BLUE, PALE, ORANGE, GREY = "#2166ac", "#92bde0", "#d6601d", "#8a949e"
 WIDTH = 8.6
@@ -20,28 +19,25 @@ PANELS_ACROSS = 4
 TERMS = 15
 
 
-def average_effects_plot(levels: Sequence[str], effects: Sequence[Estimate], outcome: str) -> Plot:
+def result_plots(figures: Sequence[Mapping[str, Any]], outcome: str | None, data: PlotData) -> list[Plot]:
+    """`figures` has each level's, as in JSON."""
+    levels = [each["level"] for each in figures]
+    shown = [_average_effects(levels, figures, outcome)] if outcome else []
+    shown.append(_effect_distribution(levels, data.effects))
+    shown += [_effects_against(levels, data.effects, data.truth, data.axis)] if data.axis else []
+    shown += design_plots(data.design) if data.design else []
+    return shown + ([_calibration(levels, data.rankings), _targeting(levels, data.rankings)] if data.rankings else [])
+
+
+def _average_effects(levels: Sequence[str], figures: Sequence[Mapping[str, Any]], outcome: str) -> Plot:
     def draw(figure: Any) -> None:
-        axes = _rows(figure, levels)
-        places = range(len(levels))
-        axes.hlines(places, [each.lower for each in effects], [each.upper for each in effects], color=BLUE)
-        axes.plot([each.value for each in effects], places, "o", color=BLUE)
+        axes, places = _rows(figure, levels), range(len(levels))
+        axes.hlines(places, [each["lower"] for each in figures], [each["upper"] for each in figures], color=BLUE)
+        axes.plot([each["ate"] for each in figures], places, "o", color=BLUE)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.set_xlabel(f"effect on {_short(outcome)}")
 
     return Plot("Average effects against the control, with 95% intervals.", draw)
-
-
-def diagnostic_plots(levels: Sequence[str], plot_data: PlotData) -> list[Plot]:
-    shown = _effects(levels, plot_data.effects) + (design_plots(plot_data.design) if plot_data.design else [])
-    if plot_data.rankings:
-        shown += [_calibration(levels, plot_data.rankings), _targeting(levels, plot_data.rankings)]
-    return shown
-
-
-def _effects(levels: Sequence[str], plot_data: EffectsPlotData) -> list[Plot]:
-    against = [_effects_against(levels, plot_data.effects, plot_data.truth, plot_data.axis)] if plot_data.axis else []
-    return [_effect_distribution(levels, plot_data.effects), *against]
 
 
 def design_plots(plot_data: DesignPlotData) -> list[Plot]:

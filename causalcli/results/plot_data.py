@@ -1,11 +1,12 @@
 """Samples of rows, small enough to plot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
+from causalcli.designs.unconfounded import Unconfounded
 from causalcli.diagnostics.balance import Imbalance, balance
 from causalcli.errors import DataError
 from causalcli.explain.wording import feature_words
@@ -56,13 +57,6 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class EffectsPlotData:
-    effects: Floats
-    truth: Floats | None
-    axis: Axis | None
-
-
-@dataclass(frozen=True)
 class DesignPlotData:
     labels: tuple[str, ...]
     propensity: Floats
@@ -73,25 +67,28 @@ class DesignPlotData:
 
 @dataclass(frozen=True)
 class PlotData:
-    effects: EffectsPlotData
+    effects: Floats
+    truth: Floats | None
+    axis: Axis | None
     design: DesignPlotData | None = None
     rankings: list[Ranking] | None = None
 
 
-def strongest(encoding: Encoding, x: Floats, shares: Floats) -> Against:
-    return encoding.covariates[shares.argmax()], x[:, shares.argmax()]
-
-
-def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | None) -> EffectsPlotData:
+def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | None) -> PlotData:
     rows = sample_rows(len(effects), ROWS, seed=0)
     axis = Axis.of(against[0], against[1][rows]) if against else None
-    return EffectsPlotData(effects[rows], None if truth is None else truth[rows], axis)
+    return PlotData(effects[rows], None if truth is None else truth[rows], axis)
 
 
 def design_plot_data(study: Study, encoding: Encoding, propensity: Floats, inverse: Floats) -> DesignPlotData:
     rows = sample_rows(len(study), 4 * ROWS, seed=0)
     imbalances = balance(study, inverse, partial(feature_words, encoding))
     return DesignPlotData(encoding.labels, propensity[rows], study.level[rows], imbalances)
+
+
+def with_design(data: PlotData, design: Unconfounded, encoding: Encoding, rankings: list[Ranking]) -> PlotData:
+    overlap = design_plot_data(design.study, encoding, design.propensity, design.inverse)
+    return replace(data, design=overlap, rankings=rankings)
 
 
 def as_covariate(column: Column) -> Against:

@@ -107,7 +107,7 @@ def learn_covariate(column: Column, categorical: bool, chosen: bool) -> Covariat
     if kind == "number" and ((known == 0) | (known == 1)).all():
         draft = replace(draft, kind="flag")
     if kind == "date" and column.needs_date_order():
-        draft = replace(draft, date_order=column.origin.date_order(column.name))
+        draft = replace(draft, date_order=column.table.date_order(column.name))
     centre, scale = (0.0, 1.0) if draft.categories else _centre_and_scale(known)
     has_missing = len(known) + unknown < len(values)
     return replace(draft, centre=centre, scale=scale, has_missing=has_missing, rare=unknown / len(values))

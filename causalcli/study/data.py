@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from causalcli.arrays import Floats, Ints
 
 
@@ -26,6 +28,11 @@ class Study:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def unit(self) -> Ints:
+        """Each row's independent unit."""
+        return np.arange(len(self)) if self.cluster is None else self.cluster
 
     def take(self, rows: Ints) -> "Study":
         weight = self.weight[rows]

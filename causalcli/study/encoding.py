@@ -64,10 +64,6 @@ class Encoding:
     def labels(self) -> tuple[str, ...]:
         return self.levels.labels
 
-    @property
-    def doses(self) -> tuple[float, ...] | None:
-        return self.levels.doses
-
     def encode(self, columns: Iterable[Column | None], x: Floats, novelties: Novelties) -> None:
         """Fill `x` from the covariates' columns, given in the order of `names`."""
         by_column = np.empty(x.shape[::-1], np.float32)

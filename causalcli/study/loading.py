@@ -106,7 +106,7 @@ def assembled(
         categories=encoding.categories,
         level=units.level,
         n_levels=len(encoding.labels),
-        doses=encoding.doses,
+        doses=encoding.levels.doses,
         y=units.y,
         binary=bool(((units.y == 0) | (units.y == 1)).all()),
         weight=units.weight,

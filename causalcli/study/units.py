@@ -28,10 +28,6 @@ class Dropped:
     no_outcome: dict[str, int]
     """For every level."""
 
-    @property
-    def total(self) -> int:
-        return self.no_treatment + sum(self.no_outcome.values())
-
 
 @dataclass(frozen=True)
 class Units:
@@ -97,7 +93,7 @@ def _clusters(column: Column) -> Ints:
     # NA is a missing value among numbers, but North America among words.
     is_missing = column.is_missing if len(words) < len(names) / 2 else column.is_declared_missing
     absent = [
-        code for code in (range(len(names)) if column.origin.missing else words) if is_missing(names[code].as_py())
+        code for code in (range(len(names)) if column.table.missing else words) if is_missing(names[code].as_py())
     ]
     column.refuse_any(np.isin(codes, [-1, *absent]), "names no cluster. --cluster needs a value in every row.")
     return codes
@@ -108,7 +104,7 @@ def _refuse_small_levels(treatment: Column, level: Ints, cluster: Ints | None, l
     if small := np.flatnonzero(rows < MIN_LEVEL_ROWS).tolist():
         found = listed((f"{quoted(levels.labels[code])} has {counted(rows[code])}" for code in small), 8)
         if rows[small[0]]:
-            found += f" (see {treatment.origin.place(int(treatment.rows[np.argmax(level == small[0])]))})"
+            found += f" (see {treatment.place(int(np.argmax(level == small[0])))})"
         remedy = "Correct or remove those rows, or merge levels."
         if levels.doses:
             remedy = "Give fewer --bins." if levels.edges else f"{remedy} If it is a dose, cut it with --bins N."

@@ -6,7 +6,6 @@ import secrets
 import stat
 import sys
 import tempfile
-import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from causalcli.errors import CausalError, UsageError
 
 Location = str | os.PathLike[str]
 
-_OPEN_FILES = Path("/proc/self/fd")
+OPEN_FILES = Path("/proc/self/fd")
 _unfinished: set[Path] = set()
 
 
@@ -52,20 +51,6 @@ def discard_unfinished() -> None:
     """Remove every temporary file. Safe in a signal handler."""
     for path in list(_unfinished):
         _discard(path)
-
-
-class Scratch:
-    """A private temporary file that can be opened again by `path`, and that lasts as long as this object."""
-
-    def __init__(self) -> None:
-        descriptor, name = tempfile.mkstemp(prefix="causalcli-")
-        self.path = Path(name)
-        _unfinished.add(self.path)
-        weakref.finalize(self, _discard, self.path)
-        weakref.finalize(self, os.close, descriptor)
-        if _OPEN_FILES.is_dir():  # Without a name, not even SIGKILL leaves it behind.
-            _discard(self.path)
-            self.path = _OPEN_FILES / str(descriptor)
 
 
 def _discard(path: Path) -> None:
@@ -117,7 +102,7 @@ def _draft(target: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
             if nameless:
                 # Passing any src_dir_fd makes Python call linkat, which alone can follow this link.
-                os.link(_OPEN_FILES / str(file.fileno()), draft, src_dir_fd=file.fileno())
+                os.link(OPEN_FILES / str(file.fileno()), draft, src_dir_fd=file.fileno())
         draft.replace(target)
     finally:
         _discard(draft)
@@ -125,7 +110,7 @@ def _draft(target: Path) -> Iterator[BinaryIO]:
 
 def _open_nameless(folder: Path) -> BinaryIO | None:
     """A file that vanishes with the process, where the system and the file system offer one."""
-    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+    if hasattr(os, "O_TMPFILE") and OPEN_FILES.is_dir():
         with suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
     return None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NoReturn, Protocol
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -17,17 +17,8 @@ from causalcli.tables.names import normalize, quoted, tidy
 from causalcli.tables.numbers import FLAGS, MISSING_WORDS, number, readings, usual_numbers
 from causalcli.tables.spellings import display, natural_order
 
-
-class Origin(Protocol):
-    """What a column needs to know of the table that it came from."""
-
-    missing: tuple[str, ...]
-
-    def decimal(self, column: str) -> str | None: ...
-
-    def date_order(self, column: str) -> str | None: ...
-
-    def place(self, row: int) -> str: ...
+if TYPE_CHECKING:
+    from causalcli.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -35,9 +26,9 @@ class Column:
     name: str
     cells: pa.Array
     """As `arrow.whole` gives them."""
-    origin: Origin
-    rows: Ints | range
-    """Each cell's row in the table."""
+    table: "Table"
+    rows: Ints | range | None
+    """Each cell's row in the table; None spares a refusal the search for its line."""
 
     @property
     def is_text(self) -> bool:
@@ -49,7 +40,7 @@ class Column:
 
     @cached_property
     def decimal(self) -> str | None:
-        return self.origin.decimal(self.name) if self.is_text else "."
+        return self.table.decimal(self.name) if self.is_text else "."
 
     def where(self, kept: Bools) -> "Column":
         if kept.all():
@@ -81,15 +72,15 @@ class Column:
 
     def dates(self, remedy: str = "", usual_order: str | None = None) -> Floats:
         """Seconds since 1970, or NaN if missing. `usual_order` serves where the table does not show its own."""
-        if self.is_date and not self.origin.missing and not pa.types.is_time(self.cells.type):
+        if self.is_date and not self.table.missing and not pa.types.is_time(self.cells.type):
             return _typed_seconds(self.cells)
         text = arrow.to_text(self.cells)
-        if not self.origin.missing:
+        if not self.table.missing:
             for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
                 with suppress(pa.ArrowInvalid):
                     text[:64].cast(kind)  # A failing cast is slow, so try a little first.
                     return _typed_seconds(text.cast(kind))
-        order = (self.origin.date_order(self.name) or usual_order) if self.needs_date_order() else None
+        order = (self.table.date_order(self.name) or usual_order) if self.needs_date_order() else None
         return self._complete(
             text,
             np.full(len(text), np.nan),
@@ -127,17 +118,20 @@ class Column:
     def refuse(self, index: int, problem: str) -> NoReturn:
         cell = arrow.to_text(self.cells[index : index + 1])[0].as_py()
         value = "an empty cell" if cell in (None, "nan") else quoted(cell)
-        raise DataError(f"{self.origin.place(int(self.rows[index]))}, column {quoted(self.name)}: {value} {problem}")
+        raise DataError(f"{self.place(index)}, column {quoted(self.name)}: {value} {problem}")
+
+    def place(self, index: int) -> str:
+        return self.table.name if self.rows is None else self.table.place(int(self.rows[index]))
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
-        values = (number(word, self.decimal or ".") for word in self.origin.missing)
+        values = (number(word, self.decimal or ".") for word in self.table.missing)
         return [value for value in values if value is not None]
 
     def is_declared_missing(self, cell: str) -> bool:
-        if not self.origin.missing:
+        if not self.table.missing:
             return not tidy(cell)
-        return normalize(cell) in ("", *map(normalize, self.origin.missing)) or (
+        return normalize(cell) in ("", *map(normalize, self.table.missing)) or (
             bool(self._missing_numbers) and number(cell, self.decimal) in self._missing_numbers
         )
 

@@ -63,14 +63,4 @@ class ColumnCache:
     def _as_numbers(self, name: str, cells: pa.Array, probe: bool) -> pa.Array:
         if probe:
             self._as_numbers(name, cells[:16], probe=False)
-        return arrow.from_numpy(Column(name, cells, _Unplaced(self.table), range(len(cells))).numbers())
-
-
-class _Unplaced:
-    """The table, less the search for a cell's line, which is slow and here would be thrown away."""
-
-    def __init__(self, table: Table) -> None:
-        self.missing, self.decimal, self.date_order = table.missing, table.decimal, table.date_order
-
-    def place(self, row: int) -> str:
-        return ""
+        return arrow.from_numpy(Column(name, cells, self.table, None).numbers())

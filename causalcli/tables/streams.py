@@ -4,16 +4,17 @@ import io
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 import pyarrow as pa
 
 from causalcli.errors import CausalError, DataError
-from causalcli.tables.atomic import Scratch
+from causalcli.tables.atomic import OPEN_FILES
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
 
@@ -23,7 +24,7 @@ class Stream:
     name: str
     path: Path
     compression: str | None = None
-    scratch: Scratch | None = None
+    scratch: IO[bytes] | None = None
     """Keeps a temporary copy alive."""
 
     @staticmethod
@@ -45,9 +46,11 @@ class Stream:
     def writing(name: str) -> Iterator[tuple["Stream", BinaryIO]]:
         """A temporary stream, and the file that fills it."""
         try:
-            scratch = Scratch()
-            with scratch.path.open("wb") as file:
-                yield Stream(name, scratch.path, scratch=scratch), file
+            nameless = OPEN_FILES.is_dir()  # Then not even SIGKILL leaves it behind.
+            scratch: Any = (tempfile.TemporaryFile if nameless else tempfile.NamedTemporaryFile)()
+            path = OPEN_FILES / str(scratch.fileno()) if nameless else Path(scratch.name)
+            with path.open("wb") as file:
+                yield Stream(name, path, scratch=scratch), file
         except OSError as error:
             raise CausalError(
                 f"Cannot make a temporary copy of {name}: {error.strerror}. Set TMPDIR to a folder with room."

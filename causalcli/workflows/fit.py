@@ -16,22 +16,21 @@ from causalcli.diagnostics.drift import profile_of
 from causalcli.diagnostics.fingerprint import fingerprint
 from causalcli.diagnostics.leaks import refuse_leaks
 from causalcli.errors import DataError, UsageError
-from causalcli.explain.importance import importances
+from causalcli.explain.importance import drivers
 from causalcli.inference.calibration import Verdict, verdict, verdict_words
 from causalcli.inference.ranking import rankings
 from causalcli.learners import check_options, learner_named
-from causalcli.learners.fit import Fit
+from causalcli.learners.fit import BlendEntry, Fit
 from causalcli.learners.held_out import cross_fitted, held_out_design, held_out_effects, response_of
-from causalcli.model.model import Model
-from causalcli.model.training import Support, Training
+from causalcli.model.model import Model, Support, Training
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
 from causalcli.predictors.response import Response
 from causalcli.regressors import DEFAULT_BASE
 from causalcli.regressors.contract import Params
 from causalcli.results.levels import LevelResult, level_results
-from causalcli.results.plot_data import Against, PlotData, as_covariate, design_plot_data, effects_plot_data, strongest
+from causalcli.results.plot_data import Against, PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.population import Population, population_of
 from causalcli.study.batches import CovariateBatches
 from causalcli.study.effect_columns import TRUE, columns_by_level, true_effects
@@ -48,13 +47,6 @@ SPREAD_ROWS = 20_000
 class LevelSummary(LevelResult):
     cate_sd: float | None = None
     slope: float | None = None
-
-
-@dataclass(frozen=True)
-class BlendEntry:
-    name: str
-    weight: float
-    loss: float
 
 
 @dataclass(frozen=True)
@@ -91,15 +83,13 @@ class FitResult:
     def write_predictions(self, path: Path) -> None:
         """Every row of the table. One that the fit left out gets the model's own prediction."""
         assert self.out_of_fold is not None
-        rows, start = self.inputs.rows, 0
+        rows, start, encoding = self.inputs.rows, 0, self.model.encoding
         with table_writer(path) as write:
-            for kept, x in CovariateBatches(self.inputs.table, self.model.encoding, keep=None):
+            for kept, x in CovariateBatches(self.inputs.table, encoding, keep=None):
                 first, last = np.searchsorted(rows, [start, start + len(x)])
-                fitted = np.zeros(len(x), bool)
-                fitted[rows[first:last] - start] = True
-                effects = np.empty((len(x), self.out_of_fold.shape[1]))
-                effects[fitted], effects[~fitted] = self.out_of_fold[first:last], self.model.effects(x[~fitted])
-                write(with_columns(kept, level_columns("cate_{}", self.model.encoding.labels[1:], effects)))
+                effects = self.model.effects(x) if last - first < len(x) else self.out_of_fold[first:last]
+                effects[rows[first:last] - start] = self.out_of_fold[first:last]
+                write(with_columns(kept, level_columns("cate_{}", encoding.labels[1:], effects)))
                 start += len(x)
 
 
@@ -108,15 +98,13 @@ def fit(
     read: ReadOptions,
     study: StudyOptions,
     learn: LearnOptions,
-    summarise: bool = True,
+    options: FitOptions,
     out_of_fold: bool = False,
-    *,
-    trim: bool = False,
     plots: bool = False,
-    against: str | None = None,
 ) -> FitResult:
     check_options(learn)
-    if (trim or against) and not summarise:
+    summarise, against = not options.no_summary, options.against
+    if (options.trim or against) and not summarise:
         raise UsageError("--trim and --against shape the summary, and --no-summary skips it. Give one or the other.")
     table = open_study(source, read, study)
     plotted = [*filter(None, [against]), *columns_by_level(table, TRUE).values()] if plots else []
@@ -132,7 +120,7 @@ def fit(
         design = held_out_design(task, learnt)
         share = weighted_mean(np.logical_or.reduce(design.unsupported, axis=1), task.study.weight)
         support = Support(cross_fitted(task).propensity.model, design.cutoffs, share)
-        population = population_of(design, encoding, trim)
+        population = population_of(design, encoding, options.trim)
         calibration = verdict(population.design, held_out[population.rows], task.folds[population.rows])
         summary = _with_estimates(summary, population, encoding.labels, calibration, learnt.response)
         plot_data = _plot_data(inputs, design, population, held_out, axis) if plots else None
@@ -160,7 +148,7 @@ def _summary(inputs: Inputs, task: Task, learnt: Fit, leaks: list[Notice]) -> Su
         base=(options.base or DEFAULT_BASE) if "base" in learner.uses else None,
         features=list(encoding.names),
         left_out=inputs.left_out,
-        blend=[BlendEntry(*candidate) for candidate in learnt.blend],
+        blend=list(learnt.blend),
         tuned=task.tuned,
         notices=notices,
     )
@@ -189,14 +177,11 @@ def _plot_data(
     inputs: Inputs, design: Unconfounded, population: Population, effects: Floats, against: Against | None
 ) -> PlotData:
     study, encoding, truth = inputs.study, inputs.encoding, None
-    against = against or strongest(encoding, study.x, importances(study.x, study.categories, study.weight, effects))
+    against = against or drivers(encoding, study.x, study.weight, effects)[1]
     with suppress(DataError):  # The truth only adds a line to a plot, so it is passed over if it does not fit.
         truth = true_effects(inputs)
-    return PlotData(
-        effects_plot_data(effects, truth, against),
-        design_plot_data(study, encoding, design.propensity, design.inverse),
-        rankings(population.design, effects[population.rows])[0],
-    )
+    ranked = rankings(population.design, effects[population.rows])[0]
+    return with_design(effects_plot_data(effects, truth, against), design, encoding, ranked)
 
 
 def _versions() -> dict[str, str]:

@@ -14,8 +14,8 @@ from causalcli.arrays import Floats, Ints, blocks
 from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice
-from causalcli.options import ReadOptions
-from causalcli.policy.objective import Objective, ObjectiveOptions, objective_for, recommendation_notice
+from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
+from causalcli.policy.objective import Objective, objective_for, recommendation_notice
 from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
 from causalcli.study.batches import CovariateBatches, open_for
@@ -30,15 +30,6 @@ from causalcli.tables.writers import with_columns
 PARTS_AT_ONCE = 8
 
 
-@dataclass(frozen=True)
-class PredictOptions:
-    keep: tuple[str, ...] | None = None
-    intervals: bool = False
-    recommend: ObjectiveOptions | None = None
-    support: bool = False
-    outcomes: bool = False
-
-
 @dataclass
 class Predictions:
     """Yields the output in batches. `notices` is complete after the last one."""
@@ -47,9 +38,12 @@ class Predictions:
     source: Source
     read: ReadOptions
     options: PredictOptions
+    aim: ObjectiveOptions
     notices: list[Notice] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if not self.options.recommend and self.aim != ObjectiveOptions():
+            raise UsageError("--minimize, --cost, --budget and --outcome-value shape recommendations. Add --recommend.")
         if self.options.intervals and self.model.response.half_width is None:
             learner = self.model.options["learner"]
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
@@ -59,9 +53,7 @@ class Predictions:
             )
         if self.options.support and self.model.training.support is None:
             raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
-        objective = (
-            objective_for(self.options.recommend, self.model.encoding.levels) if self.options.recommend else None
-        )
+        objective = objective_for(self.aim, self.model.encoding.levels) if self.options.recommend else None
         self._scorer = _Scorer(self.model, self.options, objective)
 
     def __iter__(self) -> Iterator[pa.Table]:

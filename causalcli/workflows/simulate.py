@@ -78,11 +78,9 @@ def scenario_world(name: str, seed: int, read: ReadOptions | None = None, **knob
 
 
 def list_scenarios() -> Listing:
+    kinds = catalogue.SCENARIOS.items()
     return Listing(
-        [
-            Listed(name, catalogue.summary(kind), [flag(knob) for knob in catalogue.knobs_of(kind)])
-            for name, kind in catalogue.SCENARIOS.items()
-        ]
+        [Listed(name, catalogue.summary(kind), [*map(flag, catalogue.knobs_of(kind))]) for name, kind in kinds]
     )
 
 

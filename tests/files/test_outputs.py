@@ -136,8 +136,8 @@ def test_a_full_disk_is_named(tmp_path, name):
 @linux_only
 def test_a_kill_leaves_nothing(tmp_path):
     code = """
-copy = Scratch()
-with replacing(sys.argv[1]) as file:
+from causalcli.tables.streams import Stream
+with Stream.writing('a copy'), replacing(sys.argv[1]) as file:
     file.write(bytes(100_000))
     os.kill(os.getpid(), 9)
 """

@@ -11,7 +11,7 @@ from causalcli.learners.auto.blend.boosted import boosted
 from causalcli.learners.auto.blend.candidates import blended, fit_candidates
 from causalcli.learners.auto.blend.intervals import half_width
 from causalcli.learners.auto.blend.stacking import effect_errors, held_out_blend, outcome_errors
-from causalcli.learners.fit import Fit
+from causalcli.learners.fit import BlendEntry, Fit
 from causalcli.notices import stage
 from causalcli.nuisance.task import Task
 from causalcli.predictors.combine import Constant, weighted_sum
@@ -45,4 +45,4 @@ def learn(task: Task) -> Fit:
     means = means * scale + centre
     means = means.clip(0, 1) if study.binary else means
     names, losses = [candidate.name for candidate in candidates], errors.losses() * scale**2
-    return Fit(response, held_out, means, list(zip(names, weights.tolist(), losses.tolist(), strict=True)))
+    return Fit(response, held_out, means, list(map(BlendEntry, names, weights.tolist(), losses.tolist())))

@@ -18,7 +18,7 @@ from causalcli.study.batches import open_for
 from causalcli.study.loading import read_study
 from causalcli.tables.sources import Source
 from causalcli.workflows.check.batch import Survey, batch_checks
-from causalcli.workflows.check.status import Check
+from causalcli.workflows.check.status import Check, tallied
 from causalcli.workflows.check.study import Facts, study_checks
 
 
@@ -41,8 +41,8 @@ class CheckResult:
     rows: int
     control: str
     checks: list[Check]
-    failed: int = field(init=False)
-    warned: int = field(init=False)
+    failed: int
+    warned: int
     unsupported_share: float | None
     covariates: list[CovariateFigures]
     notices: list[Notice]
@@ -56,11 +56,6 @@ class CheckResult:
     # With one:
     drift: float | None = None
     unseen_share: float | None = None
-
-    def __post_init__(self) -> None:
-        statuses = [check.status for check in self.checks]
-        object.__setattr__(self, "failed", statuses.count("fail"))
-        object.__setattr__(self, "warned", statuses.count("warn"))
 
 
 def check(source: Source, model: Model | None, options: StudyOptions, read: ReadOptions, seed: int = 0) -> CheckResult:
@@ -93,7 +88,7 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
     return CheckResult(
         rows=len(study),
         control=control.level,
-        checks=checks,
+        **tallied(checks),
         unsupported_share=float(np.average(facts.unsupported.any(axis=1), weights=study.weight)),
         covariates=list(map(CovariateFigures, encoding.names, missing.tolist())),
         notices=inputs.notices,
@@ -128,7 +123,7 @@ def _check_batch(source: Source, model: Model, read: ReadOptions) -> CheckResult
     return CheckResult(
         rows=survey.rows,
         control=encoding.labels[0],
-        checks=batch_checks(survey),
+        **tallied(batch_checks(survey)),
         unsupported_share=survey.unsupported_share,
         covariates=covariates,
         notices=notices,

@@ -1,20 +1,22 @@
 """The checks of `causalcli check`. To add one, write a function that returns a Check and list it in its module."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-Status = Literal["pass", "warn", "fail"]
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class Check:
     name: str
-    status: Status
+    status: Literal["pass", "warn", "fail"]
     finding: str
     remedy: str | None
     """Given unless it passed."""
 
 
 def graded(name: str, finding: str, remedy: str, *, warn: bool, fail: bool = False) -> Check:
-    status: Status = "fail" if fail else "warn" if warn else "pass"
-    return Check(name, status, finding, None if status == "pass" else remedy)
+    return Check(name, "fail" if fail else "warn" if warn else "pass", finding, remedy if warn or fail else None)
+
+
+def tallied(checks: list[Check]) -> dict[str, Any]:
+    statuses = [check.status for check in checks]
+    return {"checks": checks, "failed": statuses.count("fail"), "warned": statuses.count("warn")}

@@ -15,10 +15,10 @@ from causalcli import workers
 from causalcli.errors import DataError, UsageError
 from causalcli.inference.estimate import Estimate
 from causalcli.notices import Notice
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import LearnOptions, ReadOptions, Scoring, StudyOptions
 from causalcli.tables.sources import Source
 from causalcli.workflows.compare.grid import grid
-from causalcli.workflows.compare.holdout import Holdout, Scoring, read_holdout, run_holdout
+from causalcli.workflows.compare.holdout import Holdout, read_holdout, run_holdout
 from causalcli.workflows.compare.paired import Losses, behind, over_replications, pooled
 
 

@@ -11,14 +11,14 @@ from causalcli.arrays import Bools, Floats, Ints
 from causalcli.designs.design import pseudo_outcomes
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.diagnostics.leaks import refuse_leaks
-from causalcli.errors import CausalError, DataError, UsageError
+from causalcli.errors import CausalError, DataError
 from causalcli.inference.accuracy import accuracy
 from causalcli.inference.losses import dr_loss, r_constant, r_loss
 from causalcli.learners import learner_named
 from causalcli.notices import Notice, stage
 from causalcli.nuisance.folds import assign_folds, splits_of
 from causalcli.nuisance.task import Task
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import LearnOptions, ReadOptions, Scoring, StudyOptions
 from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
 from causalcli.regressors.contract import Split
@@ -34,17 +34,6 @@ QUARTERS = 4
 ENOUGH_ROWS = 2000
 TRAINING_WORDS = ("train", "training", "fit", "0", "false", "no")
 SCORED_WORDS = ("test", "holdout", "held out", "val", "valid", "validation", "1", "true", "yes")
-
-
-@dataclass(frozen=True)
-class Scoring:
-    truth: tuple[str, ...] = ()
-    split: str | None = None
-    in_sample: bool = False
-
-    def __post_init__(self) -> None:
-        if self.split and self.in_sample:
-            raise UsageError("--split holds rows out and --in-sample holds none out. Give one of them.")
 
 
 @dataclass(frozen=True)

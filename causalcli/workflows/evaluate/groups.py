@@ -15,7 +15,7 @@ from causalcli.tables.column import Column
 from causalcli.tables.names import quoted
 from causalcli.workflows.evaluate.observed import Observed
 from causalcli.workflows.evaluate.reading import Scored
-from causalcli.workflows.evaluate.result import Group, GroupEffect
+from causalcli.workflows.evaluate.result import Group, LevelEvaluation
 
 MAX_GROUPS = 100
 # A number with more values than this is cut into quintiles.
@@ -38,7 +38,7 @@ def group_of(scored: Scored, name: str, rows: Ints, observed: Observed | None = 
     if errors:
         for own, pehe, error in zip(figures, errors.pehe, errors.ate_error, strict=True):
             own |= {"pehe": pehe, "ate_error": error}
-    levels = [GroupEffect(level, **own) for level, own in zip(scored.levels, figures, strict=True)]
+    levels = [LevelEvaluation(level, **own) for level, own in zip(scored.levels, figures, strict=True)]
     return Group(name, len(rows), levels, errors.mpehe if errors else None)
 
 

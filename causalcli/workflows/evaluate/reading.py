@@ -36,18 +36,13 @@ class Reading:
     x: Floats | None = None
 
 
-@dataclass(frozen=True)
-class Scored:
-    """Arrays and columns cover every row of the table."""
-
-    reading: Reading
+@dataclass(frozen=True, kw_only=True)
+class Scored(Reading):
     levels: Sequence[str]
     """All but the control."""
     effects: Floats
     truth: Floats | None
     weight: Floats
-    columns: dict[str, Column]
-    """Those of --by and --against, under the names given."""
 
 
 def read_scored(
@@ -78,12 +73,11 @@ def read_scored(
     else:
         effects = effects_in(columns[name] for name in one_per_level(predicted, levels, "The predicted effects"))
     return Scored(
-        reading=reading,
+        **vars(replace(reading, columns=columns | {name: columns[table.require(name)] for name in also})),
         levels=levels,
         effects=effects,
         truth=effects_in(columns[name] for name in truth_columns(table, levels, stated_truth)) if truth else None,
         weight=weights_in(columns[weight]) if weight else np.ones(len(effects)),
-        columns={name: columns[table.require(name)] for name in also},
     )
 
 

@@ -12,19 +12,6 @@ from causalcli.results.plot_data import PlotData
 
 
 @dataclass(frozen=True)
-class GroupEffect:
-    level: str
-    predicted: float
-    """The mean prediction."""
-    ate: float | None = None
-    se: float | None = None
-    lower: float | None = None
-    upper: float | None = None
-    pehe: float | None = None
-    ate_error: float | None = None
-
-
-@dataclass(frozen=True)
 class LevelEvaluation(LevelResult):
     predicted: float | None = None
     pehe: float | None = None
@@ -43,7 +30,7 @@ class LevelEvaluation(LevelResult):
 class Group:
     group: str
     rows: int
-    levels: list[GroupEffect]
+    levels: list[LevelEvaluation]
     mpehe: float | None = None
 
 

@@ -5,10 +5,12 @@ import pytest
 from worlds import world
 
 from causalcli.designs.design import pseudo_outcomes
-from causalcli.explain.importance import importances
+from causalcli.explain.importance import drivers
 from causalcli.explain.segments import segments, whereabouts
 from causalcli.inference.calibration import holm, loss_gains, verdict
 from causalcli.inference.ranking import rankings
+from causalcli.study.covariates import Covariate
+from causalcli.study.encoding import Encoding
 
 
 def test_holm_corrects_for_the_number_of_levels():
@@ -92,7 +94,9 @@ def test_the_loss_gain_is_the_variance_explained_and_negative_for_noise():
 
 def test_drivers_and_segments_find_the_covariate_that_matters():
     design, truth = world(6)
-    assert importances(design.study.x, (0, 0, 0), design.study.weight, truth * 1e-9)[1] > 0.99
+    encoding = Encoding(tuple(Covariate(name, "number") for name in "abc"), None, {})
+    (driver,), _ = drivers(encoding, design.study.x, design.study.weight, truth * 1e-9)
+    assert driver.covariate == "b" and driver.share > 0.99
     found = segments(design, truth, seed=0)
     assert {condition.feature.column for segment in found for condition in segment.rule} == {1}
     assert sum(len(segment.rows) for segment in found) == 2000
