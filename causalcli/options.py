@@ -31,6 +31,7 @@ class StudyOptions:
     weight: str | None = None
     cluster: str | None = None
     propensity: str | None = None
+    count: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class LearnOptions:
 @dataclass(frozen=True)
 class FitOptions:
     no_summary: bool = False
+    minimize: bool = False
+    maximize: bool = False
     trim: bool = False
     against: str | None = None
 
@@ -64,6 +67,7 @@ class PredictOptions:
 @dataclass(frozen=True)
 class ObjectiveOptions:
     minimize: bool = False
+    maximize: bool = False
     cost: Mapping[str, float | str] = field(default_factory=dict)
     budget: float | None = None
     outcome_value: float = 1.0

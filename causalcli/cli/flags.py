@@ -68,7 +68,8 @@ FLAGS[StudyOptions] = {
     "categorical": study_flag(metavar="COLUMNS", help="Numeric columns that are really codes."),
     "bins": study_flag(metavar="N", help="Cut a continuous treatment into N levels."),
     "weight": study_flag(metavar="COLUMN", help="Sampling weights."),
-    "cluster": study_flag(metavar="COLUMN", help="Groups of rows that are not independent."),
+    "cluster": study_flag(metavar="COLUMN", help="Groups of dependent rows; found unless given, or none."),
+    "count": study_flag(metavar="COLUMN", help="Each row stands for this many people."),
     "propensity": study_flag(
         metavar="SHARES", help="Known chances of each level: randomized, a=0.7,b=0.3, or a column each."
     ),
@@ -98,6 +99,8 @@ FLAGS[ReadOptions] = {
 }
 FLAGS[FitOptions] = {
     "no_summary": output_flag(help="Skip the average effects, and the work that only they need."),
+    "minimize": objective_flag(help="Less of the outcome is better. The model remembers it."),
+    "maximize": objective_flag(help="More of the outcome is better. The model remembers it."),
     "trim": _TRIM,
     "against": _AGAINST,
 }
@@ -109,7 +112,8 @@ FLAGS[PredictOptions] = {
     "recommend": objective_flag(help="Add each row's best level and its expected gain over the control."),
 }
 FLAGS[ObjectiveOptions] = {
-    "minimize": objective_flag(help="Less of the outcome is better."),
+    "minimize": objective_flag(help="Less of the outcome is better, whatever fit was told."),
+    "maximize": objective_flag(help="More of the outcome is better, whatever fit was told."),
     "cost": objective_flag(metavar="LEVEL=AMOUNT", help="What a level costs a row. It is taken off the gain."),
     "budget": objective_flag(
         metavar="AMOUNT", help="The most to spend in all; without --cost, the most rows to treat."

@@ -1,6 +1,6 @@
 """A fitted model: all that a model file holds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ from causalcli.model.file import read_model, write_model
 from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response, bounded
 from causalcli.serialize import stored
+from causalcli.study.batches import CovariateBatches
 from causalcli.study.encoding import Encoding
+from causalcli.tables.table import Table
 
 PROBE_ROWS = 16
 
@@ -51,6 +53,12 @@ class Model:
     """The figures that `fit` reported, as builtins."""
     versions: Mapping[str, str]
     training: Training
+    direction: int | None = None
+    """1 if more of the outcome was said to be better, -1 if less."""
+
+    def batches(self, table: Table, keep: Sequence[str] | None) -> CovariateBatches:
+        profile = self.training.profile
+        return CovariateBatches(table, self.encoding, keep, seen=(profile.low, profile.high))
 
     def effects(self, x: Floats) -> Floats:
         """(rows, levels - 1) for encoded covariates."""

@@ -1,7 +1,7 @@
 """What recommendations aim for, from the flags that `predict` and `evaluate` share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from causalcli.arrays import Floats, Ints
 from causalcli.errors import UsageError
 from causalcli.notices import Notice
-from causalcli.options import ObjectiveOptions
+from causalcli.options import FitOptions, ObjectiveOptions
 from causalcli.policy.allocation import allocate, gain_of
+from causalcli.study.encoding import Encoding
 from causalcli.study.levels import Levels
 from causalcli.tables.names import counted, listed, quoted
 from causalcli.tables.spellings import Lookup
@@ -24,6 +25,11 @@ class Objective:
     """Per level, 0 for the control. They count against the gain."""
     budget: float | None = None
     """The most that the costs may add up to. If nothing has a cost, the most rows that may be treated."""
+    directed: bool = True
+    """Whether anybody said which way the outcome should go."""
+
+    def purpose(self, outcome: str) -> str:
+        return f"to {'raise' if self.worth > 0 else 'lower'} {outcome}"
 
     @property
     def charges(self) -> Floats:
@@ -37,7 +43,15 @@ class Objective:
         return choice, gain_of(choice, gains)
 
 
-def objective_for(options: ObjectiveOptions, levels: Levels) -> Objective:
+def stated_direction(options: ObjectiveOptions | FitOptions) -> int | None:
+    """1 if more of the outcome is better, -1 if less is, and None if neither was said."""
+    if options.minimize and options.maximize:
+        raise UsageError("--minimize and --maximize contradict each other. Give one of them.")
+    return options.maximize - options.minimize or None
+
+
+def objective_for(options: ObjectiveOptions, levels: Levels, stored: int | None) -> Objective:
+    """`stored` is the direction that the model was fitted with."""
     if not 0 < options.outcome_value < math.inf:
         raise UsageError("--outcome-value must be above 0. If less of the outcome is better, add --minimize.")
     lookup = Lookup(levels.labels, None, levels.exact)
@@ -50,11 +64,13 @@ def objective_for(options: ObjectiveOptions, levels: Levels) -> Objective:
         raise UsageError(
             f"The control, {quoted(levels.labels[0])}, has no --cost. Give what the others cost beyond it."
         )
+    direction = stated_direction(options) or stored
     budget = None if options.budget is None else _amount("--budget", options.budget)
-    return Objective(-options.outcome_value if options.minimize else options.outcome_value, costs, budget)
+    return Objective((direction or 1) * options.outcome_value, costs, budget, direction is not None)
 
 
-def recommendation_notice(objective: Objective, labels: Sequence[str], recommended: Mapping[str, int]) -> Notice:
+def recommendation_notice(objective: Objective, encoding: Encoding, recommended: Mapping[str, int]) -> Notice:
+    labels = encoding.labels
     counts = [recommended.get(label, 0) for label in labels]
     if (
         objective.costs.any()
@@ -68,7 +84,18 @@ def recommendation_notice(objective: Objective, labels: Sequence[str], recommend
         )
     shares = (f"{quoted(label)} for {counted(count)}" for label, count in zip(labels, counts, strict=True) if count)
     cost = f" That costs {objective.costs @ counts:,.10g}." if objective.costs.any() else ""
-    return Notice("recommended", f"Recommended {listed(shares, 50)}.{cost}", "note")
+    return Notice(
+        "recommended", f"Recommended {listed(shares, 50)}, {objective.purpose(encoding.options.outcome)}.{cost}", "note"
+    )
+
+
+def direction_notices(objective: Objective, outcome: str, binary: bool) -> list[Notice]:
+    """A 0/1 outcome is as often a loss, such as churn or death, as a gain."""
+    message = (
+        f"Levels are recommended {objective.purpose(outcome)}. If less of it is better, give --minimize."
+        " Otherwise --maximize ends this warning. Given to fit, either is remembered."
+    )
+    return [Notice("direction-assumed", message)] if binary and not objective.directed else []
 
 
 def _amount(what: str, typed: float | str) -> float:

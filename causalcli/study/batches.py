@@ -1,5 +1,6 @@
 """A table's covariates under a model's encoding, a batch at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -27,9 +28,13 @@ class CovariateBatches:
         keep: Sequence[str] | None = (),
         rows: int | None = None,
         lenient: bool = False,
+        seen: tuple[Floats, Floats] | None = None,
     ) -> None:
-        """`keep` has names, globs and ranges; None keeps every column. `lenient` lets covariates be unusable."""
-        self.table, self.encoding, self._rows = table, encoding, rows
+        """`keep` has names, globs and ranges; None keeps every column. `lenient` lets covariates be unusable.
+
+        Values beyond the ends of `seen` are counted.
+        """
+        self.table, self.encoding, self._rows, self._seen = table, encoding, rows, seen
         self.keep = list(table.columns) if keep is None else table.select(keep, "--keep")
         self.names = list(map(table.find, encoding.names) if lenient else covariate_columns(table, encoding))
         self.novelties = Novelties(unreadable={} if lenient else None)
@@ -41,6 +46,9 @@ class CovariateBatches:
             x = np.empty((len(rows), len(self.names)), np.float32)
             columns = (Column(name, arrow.whole(batch[name]), table, rows) if name else None for name in self.names)
             self.encoding.encode(columns, x, self.novelties)
+            if self._seen:
+                counts = np.count_nonzero((x < self._seen[0]) | (x > self._seen[1]), axis=0)
+                self.novelties.out_of_range += Counter(dict(zip(self.encoding.names, counts.tolist(), strict=True)))
             yield batch.select(self.keep), x
 
     @property

@@ -24,13 +24,28 @@ class Novelties:
 
     unseen: Counter[str] = field(default_factory=Counter)
     newly_missing: Counter[str] = field(default_factory=Counter)
+    out_of_range: Counter[str] = field(default_factory=Counter)
     unreadable: dict[str, str] | None = None
     """If given, it gathers why columns cannot be read, and they are not refused."""
 
+    def add(self, other: "Novelties") -> None:
+        self.unseen += other.unseen
+        self.newly_missing += other.newly_missing
+        self.out_of_range += other.out_of_range
+
     def notices(self) -> list[Notice]:
         kinds = [
-            ("unseen-categories", "Categories that training had seldom or never are read as missing", self.unseen),
-            ("new-gaps", "Values are missing in columns that had no gaps in training", self.newly_missing),
+            (
+                "unseen-categories",
+                "Categories that training had seldom or never get the effect of an unknown one",
+                self.unseen,
+            ),
+            ("new-gaps", "Values are missing in columns that had none missing in training", self.newly_missing),
+            (
+                "out-of-range",
+                "Values lie far beyond the training range, so their effects are guesses",
+                self.out_of_range,
+            ),
         ]
         return [
             Notice(code, f"{text}: {listed(f'{quoted(name)} in {counted(rows)}' for name, rows in counts.items())}.")

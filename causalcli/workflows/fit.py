@@ -26,6 +26,7 @@ from causalcli.model.model import Model, Support, Training
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
+from causalcli.policy.objective import stated_direction
 from causalcli.predictors.response import Response
 from causalcli.regressors import DEFAULT_BASE
 from causalcli.regressors.contract import Params
@@ -103,7 +104,7 @@ def fit(
     plots: bool = False,
 ) -> FitResult:
     check_options(learn)
-    summarise, against = not options.no_summary, options.against
+    summarise, against, direction = not options.no_summary, options.against, stated_direction(options)
     if (options.trim or against) and not summarise:
         raise UsageError("--trim and --against shape the summary, and --no-summary skips it. Give one or the other.")
     table = open_study(source, read, study)
@@ -126,7 +127,9 @@ def fit(
         plot_data = _plot_data(inputs, design, population, held_out, axis) if plots else None
     training = Training(profile_of(task.study.x, task.study.categories), fingerprint(task.study), support)
     response = response_of(task, learnt, summarise)
-    model = Model(encoding, response, task.study.binary, asdict(learn), asdict(summary), _versions(), training)
+    model = Model(
+        encoding, response, task.study.binary, asdict(learn), asdict(summary), _versions(), training, direction
+    )
     return FitResult(model, summary, inputs, held_out, plot_data)
 
 

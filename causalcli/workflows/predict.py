@@ -15,7 +15,7 @@ from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
-from causalcli.policy.objective import Objective, objective_for, recommendation_notice
+from causalcli.policy.objective import Objective, direction_notices, objective_for, recommendation_notice
 from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
 from causalcli.study.batches import CovariateBatches, open_for
@@ -43,7 +43,7 @@ class Predictions:
 
     def __post_init__(self) -> None:
         if not self.options.recommend and self.aim != ObjectiveOptions():
-            raise UsageError("--minimize, --cost, --budget and --outcome-value shape recommendations. Add --recommend.")
+            raise UsageError("--minimize, --maximize, --cost, --budget and --outcome-value need --recommend. Add it.")
         if self.options.intervals and self.model.response.half_width is None:
             learner = self.model.options["learner"]
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
@@ -53,12 +53,16 @@ class Predictions:
             )
         if self.options.support and self.model.training.support is None:
             raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
-        objective = objective_for(self.aim, self.model.encoding.levels) if self.options.recommend else None
+        objective = (
+            objective_for(self.aim, self.model.encoding.levels, self.model.direction)
+            if self.options.recommend
+            else None
+        )
         self._scorer = _Scorer(self.model, self.options, objective)
 
     def __iter__(self) -> Iterator[pa.Table]:
         encoding = self.model.encoding
-        batches = CovariateBatches(open_for(encoding, self.source, self.read), encoding, self.options.keep)
+        batches = self.model.batches(open_for(encoding, self.source, self.read), self.options.keep)
         objective = self._scorer.objective
         recommended: Counter[str] = Counter()
         for table in self._tables(batches):
@@ -69,7 +73,8 @@ class Predictions:
         added = self._scorer.columns(np.zeros((0, len(self.model.encoding.names)), np.float32))
         self.notices = [*batches.notices, *_replacement_notices(batches.keep, list(added))]
         if objective and recommended:
-            self.notices.append(recommendation_notice(objective, self.model.encoding.labels, recommended))
+            self.notices.append(recommendation_notice(objective, encoding, recommended))
+            self.notices += direction_notices(objective, encoding.options.outcome, self.model.binary)
 
     def _tables(self, batches: CovariateBatches) -> Iterator[pa.Table]:
         scorer, parts = self._scorer, batches.table.parts
@@ -78,8 +83,7 @@ class Predictions:
         elif workers.clustered() and len(parts) > 1:
             for window in blocks(len(parts), PARTS_AT_ONCE):
                 for tables, novelties in workers.spread(scorer.score_part, parts[window]):
-                    batches.novelties.unseen.update(novelties.unseen)
-                    batches.novelties.newly_missing.update(novelties.newly_missing)
+                    batches.novelties.add(novelties)
                     yield from tables
         else:
             yield from (with_columns(kept, scorer.columns(x)) for kept, x in workers.ahead(batches))
@@ -125,7 +129,7 @@ class _Scorer:
         return columns
 
     def score_part(self, part: Table) -> tuple[list[pa.Table], Novelties]:
-        batches = CovariateBatches(part, self.model.encoding, self.options.keep)
+        batches = self.model.batches(part, self.options.keep)
         return [with_columns(kept, self.columns(x)) for kept, x in batches], batches.novelties
 
 

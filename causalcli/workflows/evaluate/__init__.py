@@ -45,7 +45,12 @@ def evaluate(
     observed, levels = None, whole.levels
     if inputs:
         observed = observe(
-            inputs, scored.effects, model, seen > SEEN, options, objective_for(aim, inputs.encoding.levels)
+            inputs,
+            scored.effects,
+            model,
+            seen > SEEN,
+            options,
+            objective_for(aim, inputs.encoding.levels, model.direction if model else None),
         )
         levels = [replace(level, **own) for level, own in zip(levels, observed.levels, strict=True)]
         if plots:
