@@ -32,9 +32,9 @@ def weighted_sd(values: Floats, weight: Floats) -> float:
     return math.sqrt(weighted_mean((values - weighted_mean(values, weight)) ** 2, weight))
 
 
-def effective_rows(weight: Floats) -> float:
+def effective_rows(weight: Floats, count: Floats | None = None) -> float:
     """How many equally weighted rows would be as informative (Kish)."""
-    return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
+    return float(weight.sum() ** 2 / (weight @ (weight if count is None else weight / count))) if weight.any() else 0.0
 
 
 def contrasts(per_level: Floats) -> Floats:
@@ -45,3 +45,10 @@ def contrasts(per_level: Floats) -> Floats:
 def at_level(per_level: Floats, level: Ints) -> Floats:
     """From (rows, levels), each row's entry for its own level."""
     return per_level[np.arange(len(level)), level]
+
+
+def centred_ranks(values: Floats, weight: Floats) -> Floats:
+    """Each value's place in the weighted order, from -1/2 to 1/2. Equal values share the middle of their stretch."""
+    tie = np.unique(values, return_inverse=True)[1]
+    shares = np.bincount(tie, weight) / (weight.sum() or 1.0)
+    return (np.cumsum(shares) - shares / 2 - 0.5)[tie]

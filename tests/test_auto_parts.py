@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from causalcli.learners.auto.blend.candidates import Candidate
-from causalcli.learners.auto.blend.stacking import effect_errors, held_out_blend, outcome_errors
+from causalcli.learners.auto.blend.stacking import HeldOutBlend, effect_errors, outcome_errors
 from causalcli.learners.auto.gp.covariance import MarginalLikelihood, level_kernels
 from causalcli.learners.auto.hinge_basis import ABOVE, BELOW, FALL, LINE, RISE, Factor, Knots
 from causalcli.learners.auto.noise import design_effect, huberized, noise_variance
@@ -142,7 +142,7 @@ def test_the_blend_judges_effects_apart_from_baselines(random):
     guesses = {"baseline": 2 * x[:, :1] + [0, 0], "effect": means - x[:, :1]}
     candidates = [Candidate(name, (), guess, draws=None) for name, guess in guesses.items()]
     plain = outcome_errors(sample, candidates)
-    causal = effect_errors(sample, candidates, held_out_blend(sample, candidates, plain), np.full((4000, 2), 0.5))
+    causal = effect_errors(sample, candidates, HeldOutBlend(sample, candidates, plain).values, np.full((4000, 2), 0.5))
     assert plain.weights()[0] > 0.7
     assert causal.weights()[1] > 0.6
 
@@ -153,6 +153,8 @@ def test_a_fold_has_no_say_in_its_own_weights(random):
     sample = sample_of(np.zeros((500, 1)), random.normal(size=500))
     own = sample.folds == 0
     swayed = sample_of(sample.x, np.where(own, 5 * sample.observed(guesses[0]), sample.y))
-    before, after = (held_out_blend(each, candidates, outcome_errors(each, candidates)) for each in (sample, swayed))
+    before, after = (
+        HeldOutBlend(each, candidates, outcome_errors(each, candidates)).values for each in (sample, swayed)
+    )
     np.testing.assert_allclose(before[own], after[own], atol=1e-6)
     assert np.abs(before[~own] - after[~own]).mean() > 0.1

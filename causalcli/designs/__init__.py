@@ -1,11 +1,18 @@
 """How effects are identified. A design turns a study and its nuisances into the scores behind every estimate."""
 
 from causalcli.arrays import Floats
+from causalcli.designs.design import Design
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.nuisance.task import Task
+from causalcli.study.data import Study
 
 
-def design_of(task: Task, means: Floats | None = None) -> Unconfounded:
-    """The design that suits the study, on the task's nuisances. `means` takes the place of its outcome model."""
-    nuisances = task.means_and_propensity() if means is None else (means, task.propensity.values)
-    return Unconfounded.of(task.study, *nuisances)
+def design_for(study: Study, means: Floats, propensity: Floats, retention: Floats | None) -> Design:
+    """The design that suits what the study observed."""
+    return Unconfounded.of(study, means, propensity, retention)
+
+
+def design_of(task: Task, means: Floats | None = None) -> Design:
+    """On the task's nuisances. `means` takes the place of its outcome model."""
+    means, propensity = task.means_and_propensity() if means is None else (means, task.propensity.values)
+    return design_for(task.study, means, propensity, task.attrition.values if task.attrition else None)

@@ -6,11 +6,33 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from causalcli.arrays import Bools, Floats, Ints
+from causalcli.arrays import Bools, Floats, Ints, weighted_mean
 from causalcli.study.data import Study
 
 Contrast = Mapping[int, Floats | float]
 """A coefficient for each of some levels, for all rows or for each. An effect is {level: 1, 0: -1}."""
+
+
+@dataclass(frozen=True)
+class Events:
+    """Of an outcome that mostly has one value. How much it varies depends on how many rows depart from that."""
+
+    usual: float
+    size: float
+    """The mean departure."""
+    weight: float
+    """Of a person with an event, relative to the average person."""
+
+    @classmethod
+    def of(cls, study: Study) -> "Events | None":
+        study = study.complete()
+        usual = 0.0 if study.binary else float(np.median(study.y))
+        event = study.y != usual
+        if not event.any() or (not study.binary and event.mean() > 0.5):
+            return cls(0.0, 1.0, 1.0) if study.binary else None
+        count = np.ones(len(study)) if study.count is None else study.count
+        weight = study.weight[event].sum() / count[event].sum() / (study.weight.sum() / count.sum())
+        return cls(usual, weighted_mean(study.y[event] - usual, study.weight[event]), float(weight))
 
 
 @dataclass(frozen=True)
@@ -21,6 +43,9 @@ class Score:
     denominator: Floats | float = 1.0
     bias_bound: float = 0.0
     """A 95% bound on the error of extrapolating, which the values cannot show."""
+    riesz: Floats | None = None
+    """How far one more unit of a row's outcome moves its numerator."""
+    events: "Events | None" = None
 
 
 @dataclass(frozen=True)
@@ -30,11 +55,28 @@ class Signal:
     values: Floats
     weight: Floats
     """The sampling weight times the precision of the value; zero where the row says nothing of this effect."""
+    variance: Floats
+    """Of each value, as modelled from rows with a like prognosis."""
 
 
 class Design(Protocol):
     @property
     def study(self) -> Study: ...
+
+    @property
+    def propensity(self) -> Floats:
+        """(rows, levels): the chance of being assigned each."""
+
+    @property
+    def inverse(self) -> Floats:
+        """Each row's weight among those of its level, by which they stand for everybody."""
+
+    @property
+    def residual(self) -> Floats: ...
+
+    @property
+    def cutoffs(self) -> Floats:
+        """Per level, the propensity under which a new row is unsupported."""
 
     @property
     def unsupported(self) -> Bools:
@@ -44,6 +86,9 @@ class Design(Protocol):
 
     def score(self, contrast: Contrast) -> Score:
         """For the mean, over rows, of this combination of the outcomes that a row would have at each level."""
+
+    def as_given(self) -> Score:
+        """For the mean outcome under the levels that were given."""
 
     def signal(self, level: int) -> Signal: ...
 
@@ -58,3 +103,8 @@ def effect_of(level: int, emphasis: Floats | float = 1.0) -> Contrast:
 def pseudo_outcomes(design: Design) -> Floats:
     """The signals' values, as (rows, levels - 1)."""
     return np.array([design.signal(level).values for level in range(1, design.study.n_levels)]).T
+
+
+def unsupported_share(design: Design) -> float:
+    """Of rows, at any level."""
+    return weighted_mean(np.logical_or.reduce(design.unsupported, axis=1), design.study.weight)

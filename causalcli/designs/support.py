@@ -14,15 +14,15 @@ SHORTEST_STRETCH = 50
 SAMPLE = 200_000
 
 
-def support_cutoffs(study: Study, propensity: Floats) -> Floats:
-    """Per level, the propensity under which a row counts as almost never given it."""
-    shares = np.bincount(study.level, minlength=study.n_levels) / len(study)
+def support_cutoffs(study: Study, chance: Floats) -> Floats:
+    """Per level, the chance under which a row counts as almost never seen at it."""
+    shares = study.tally(study.observed) / study.people
     limits = np.minimum(NEAR_ZERO, PART_OF_SHARE * shares)
-    if study.known_propensity is not None:
-        return np.minimum(limits, PART_OF_SHARE * propensity.mean(axis=0))
+    if study.known_propensity is not None and study.observed.all():
+        return np.minimum(limits, PART_OF_SHARE * chance.mean(axis=0))
     rows = sample_rows(len(study), SAMPLE, seed=0)
-    level, propensity = study.level[rows], propensity[rows]
-    seen = [_barren_below(propensity[:, each], level == each, limit) for each, limit in enumerate(limits)]
+    level, chance = np.where(study.observed, study.level, -1)[rows], chance[rows]
+    seen = [_barren_below(chance[:, each], level == each, limit) for each, limit in enumerate(limits)]
     return np.maximum(limits, seen)
 
 

@@ -5,11 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from causalcli.arrays import Bools, Floats, Ints, at_level, weighted_mean, weighted_sd
-from causalcli.designs.design import Contrast, Score, Signal, effect_of
+from causalcli.arrays import Bools, Floats, Ints, at_level, sample_rows, weighted_mean, weighted_sd
+from causalcli.designs.absorbed import AbsorbedGroups
+from causalcli.designs.design import Contrast, Events, Score, Signal
 from causalcli.designs.support import support_cutoffs
+from causalcli.nuisance.fixed_effects import propensity_in_groups
+from causalcli.nuisance.outliers import without_outliers
 from causalcli.nuisance.propensity import inverse_propensity
 from causalcli.study.data import Study
+
+NOISE_STEPS, ROWS_PER_STEP = 10, 200
+QUIETEST = 0.05
+"""A share of the typical noise is added to every row's, since the means err even where there is none."""
 
 
 @dataclass(frozen=True)
@@ -19,53 +26,100 @@ class Unconfounded:
     study: Study
     means: Floats
     propensity: Floats
+    chance: Floats
+    """Of being given each level and having the outcome observed."""
     inverse: Floats
-    """Per row, the inverse of the floored propensity of the level that it was given."""
+    """Per row, the inverse of that floored chance at its own level; zero if its outcome is missing."""
     cutoffs: Floats
-    """Per level, the propensity under which rows are unsupported."""
+    """Per level, the chance under which rows are unsupported."""
     seen: Floats
     """Per level, the mean outcome of its rows."""
     spread: float
     """The outcome's standard deviation."""
+    events: Events | None
 
     @classmethod
-    def of(cls, study: Study, means: Floats, propensity: Floats) -> "Unconfounded":
-        inverse, cutoffs = inverse_propensity(study, propensity), support_cutoffs(study, propensity)
-        weights = np.bincount(study.level, study.weight, study.n_levels)
-        seen = np.bincount(study.level, study.weight * study.y, study.n_levels) / weights.clip(1e-300)
-        return cls(study, means, propensity, inverse, cutoffs, seen, weighted_sd(study.y, study.weight))
+    def of(cls, study: Study, means: Floats, propensity: Floats, retention: Floats | None = None) -> "Unconfounded":
+        """`retention` is the chance of an outcome at each level, where some are missing."""
+        if study.known_propensity is None:
+            propensity = propensity_in_groups(study, propensity)
+        chance, inverse, complete = propensity, inverse_propensity(study, propensity), study.complete()
+        if retention is not None:
+            chance, inverse = propensity * retention, inverse * study.observed / at_level(retention, study.level)
+        weights = np.bincount(complete.level, complete.weight, study.n_levels)
+        y = without_outliers(complete.y)
+        seen = np.bincount(complete.level, complete.weight * y, study.n_levels) / weights.clip(1e-300)
+        cutoffs, spread = support_cutoffs(study, chance), weighted_sd(y, complete.weight)
+        return cls(study, means, propensity, chance, inverse, cutoffs, seen, spread, Events.of(study))
 
     def take(self, rows: Ints) -> "Unconfounded":
-        arrays = {name: getattr(self, name)[rows] for name in ("means", "propensity", "inverse")}
+        arrays = {name: getattr(self, name)[rows] for name in ("means", "propensity", "chance", "inverse")}
         return replace(self, study=self.study.take(rows), **arrays)
 
     @cached_property
     def unsupported(self) -> Bools:
-        return np.asfortranarray(self.propensity < self.cutoffs)
+        return np.asfortranarray(self.chance < self.cutoffs)
 
     @cached_property
     def residual(self) -> Floats:
-        return self.study.y - at_level(self.means, self.study.level)
+        """Less the groups' fixed effects, and zero where the outcome is missing."""
+        residual = np.nan_to_num(self.study.y - at_level(self.means, self.study.level))
+        return self._absorbed.within(residual) if self._absorbed else residual
 
     def score(self, contrast: Contrast) -> Score:
         """Its mean is right if either the means or the propensities are."""
-        numerator, bias_bound = np.zeros(len(self.study)), 0.0
+        plug_in, bias_bound = np.zeros(len(self.study)), 0.0
+        riesz: Floats = np.zeros(len(self.study))
         for level, coefficient in contrast.items():
             weight = (self.study.level == level) * self.inverse
-            numerator += coefficient * (self.means[:, level] + weight * self.residual)
+            plug_in += coefficient * self.means[:, level]
+            riesz += coefficient * weight
             bias_bound += self._bias_bound(level, np.abs(coefficient) * (1 - weight))
-        return Score(numerator, bias_bound=bias_bound)
+        if not self._absorbed:
+            return Score(plug_in + riesz * self.residual, 1.0, bias_bound, riesz, self.events)
+        riesz = self._absorbed.balanced(riesz, contrast)
+        return Score(plug_in + self._absorbed.correction(riesz, self.residual), 1.0, bias_bound, riesz, self.events)
+
+    def as_given(self) -> Score:
+        level, means = self.study.level, at_level(self.means, self.study.level)
+        retention = at_level(self.chance, level) / at_level(self.propensity, level).clip(1e-300)
+        return Score(means + np.nan_to_num(self.study.y - means) / retention.clip(1e-300))
 
     def signal(self, level: int) -> Signal:
-        control, treated = self.propensity[:, 0], self.propensity[:, level]
+        study, control, treated = self.study, self.chance[:, 0], self.chance[:, level]
         usable = ~(self.unsupported[:, 0] | self.unsupported[:, level])
-        precision = usable * (control * treated / (control + treated + 1e-12))
-        return Signal(self.score(effect_of(level)).numerator, self.study.weight * precision)
+        precision = control * treated / (control + treated + 1e-12)
+        # A row's own share in its groups' effects has taken as much out of its residual.
+        kept = 1 - self._absorbed.leverage if self._absorbed else 1.0
+        riesz = (1.0 * (study.level == level) - (study.level == 0)) * self.inverse
+        values = self.means[:, level] - self.means[:, 0] + riesz * self.residual / np.maximum(kept, 0.1)
+        variance = self._noise / (precision * np.maximum(kept, 0.1) ** 2 + 1e-12)
+        return Signal(values, study.weight * usable * precision * kept, variance)
 
     def partialled_out(self) -> tuple[Floats, Floats]:
         study = self.study
-        given = study.level[:, None] == np.arange(study.n_levels)
-        return study.y - (self.means * self.propensity).sum(axis=1), given - self.propensity
+        propensity = self.chance / self.chance.sum(axis=1, keepdims=True)
+        outcome = np.nan_to_num(study.y - (self.means * propensity).sum(axis=1))
+        treatment = study.observed[:, None] * ((study.level[:, None] == np.arange(study.n_levels)) - propensity)
+        if self._absorbed:
+            return self._absorbed.within(outcome), np.column_stack([*map(self._absorbed.within, treatment.T)])
+        return outcome, treatment
+
+    @cached_property
+    def _absorbed(self) -> AbsorbedGroups | None:
+        return AbsorbedGroups(self.study) if self.study.groupings else None
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """The residuals' variance among rows with a like mean outcome. Absolute sizes keep a few from deciding it."""
+        prognosis = self.means.mean(axis=1)
+        steps = np.linspace(0, 1, int(np.clip(self.study.observed.sum() // ROWS_PER_STEP, 1, NOISE_STEPS)) + 1)[1:-1]
+        step = np.searchsorted(np.quantile(prognosis[sample_rows(len(prognosis), 20_000, 0)], steps), prognosis)
+        weight, sizes = self.study.weight * self.study.observed, np.abs(self.residual)
+        typical = np.bincount(step, weight * sizes) / np.bincount(step, weight).clip(1e-300)
+        shape = typical if self.study.binary else typical**2  # For 0 and 1, it is twice the variance already.
+        shape = shape[step] + QUIETEST * weighted_mean(shape[step], weight) + 1e-300
+        return shape * weighted_mean(sizes**2 / shape, weight)
 
     def _bias_bound(self, level: int, unmatched: Floats) -> float:
         """How far extrapolation may move the mean outcome at `level`.

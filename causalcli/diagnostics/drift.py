@@ -89,3 +89,9 @@ def _decile_edges(values: Floats) -> Floats:
     at, hits = np.unique(np.searchsorted(distinct, present[(DECILES * len(present)).astype(int)]), return_counts=True)
     after = np.union1d(at, at[hits > 1] - 1).clip(0, len(distinct) - 2)
     return np.unique((distinct[after] + distinct[after + 1]) / 2)
+
+
+def distance_outside(profile: Profile, x: Floats) -> Floats:
+    """By how many standard deviations a row's farthest value lies beyond the training range."""
+    beyond = np.maximum(profile.low - x, x - profile.high)
+    return np.max(beyond, axis=1, initial=0, where=np.isfinite(beyond))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, blocks
+from causalcli.arrays import Floats, Ints
 from causalcli.serialize import stored
 from causalcli.study.data import Study
+from causalcli.study.hashing import row_hashes
 
 # Each bucket sums this many rows or more. One row is then lost in the others' noise, and only many rows show.
 ROWS_PER_BUCKET = 8
@@ -61,33 +62,6 @@ def seen_share(trained: Fingerprint, study: Study) -> float:
     if excess <= CERTAINTY * math.sqrt(variance):
         return 0.0
     return min(excess / (trained.own_rate - trained.chance_rate) / len(study), 1.0)
-
-
-def duplicate_share(study: Study) -> float:
-    """The share of rows that repeat an earlier one in covariates, level and outcome."""
-    return 1 - len(np.unique(row_hashes(study), return_counts=True)[0]) / len(study)
-
-
-def row_hashes(study: Study) -> Ints:
-    """Multilinear hashing of each row's bits, then the finaliser of SplitMix64. Model files depend on its values."""
-    keys = _mixed(np.arange(1, study.x.shape[1] + 3, dtype=np.uint64)) | np.uint64(1)
-    hashes = study.level.astype(np.uint64) * keys[-1] + _bits(study.y) * keys[-2]
-    for rows in blocks(len(study), 8192):
-        hashes[rows] += _bits(study.x[rows]) @ keys[:-2]
-    return _mixed(hashes)
-
-
-def _bits(values: np.ndarray) -> np.ndarray:
-    """Adding zero turns -0 into 0, and every NaN is made the same one."""
-    values = values.astype(np.float32) + np.float32(0)
-    values[np.isnan(values)] = np.nan
-    return values.view(np.uint32).astype(np.uint64)
-
-
-def _mixed(values: np.ndarray) -> np.ndarray:
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
-    return values ^ (values >> np.uint64(31))
 
 
 def _sketch(hashes: Ints, copies: Floats, buckets: int) -> Floats:

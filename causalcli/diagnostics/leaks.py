@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
+from causalcli.diagnostics.formulas import formula_columns
 from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.study.data import Study
@@ -25,21 +26,24 @@ ROWS_PER_LEVEL = 500
 OUTCOME_ROWS = 3000
 # With fewer disagreements due by chance, agreement proves nothing.
 FEWEST_DUE = 10
+MOST_BANDS = 20
 
 
 @dataclass(frozen=True)
 class Leak:
     column: int
-    of: Literal["treatment", "outcome"]
+    of: Literal["treatment", "outcome", "band", "formula"]
     strength: float
     """The share of the disagreement between neighbours that sorting by the covariate removes."""
     total: bool
-    """It fixes the level, or copies the outcome, in every row."""
+    """It fixes the level, or copies, bands or helps to compute the outcome, in every row."""
 
 
-def leaks(study: Study) -> list[Leak]:
+def leaks(study: Study, encoding: Encoding | None = None) -> list[Leak]:
     """The suspects, strongest first."""
     found = [*_treatment_leaks(study), *_outcome_leaks(study)]
+    if not any(leak.total for leak in found):
+        found += [Leak(column, "formula", 1.0, True) for column in formula_columns(study, encoding)]
     return sorted(found, key=lambda leak: (not leak.total, -leak.strength))
 
 
@@ -90,7 +94,9 @@ def _outcome_leaks(study: Study) -> list[Leak]:
         strengths = np.where(due >= FEWEST_DUE, 1 - seen / due.clip(1), 0)
         # A rare outcome may hardly occur in the sample, so try every column whose sample does not rule it out.
         total = varied and _copies(covariate, y) and _copies(study.x[:, column], study.y)
-        if total or (strengths >= (SUSPECT_OF_RANKS, SUSPECT)).any():
+        if not total and all(_bands(x, own) for x, own in ((covariate, y), (study.x[:, column], study.y))):
+            found.append(Leak(column, "band", 1.0, True))
+        elif total or (strengths >= (SUSPECT_OF_RANKS, SUSPECT)).any():
             found.append(Leak(column, "outcome", 1.0 if total else float(strengths.max()), total))
     return found
 
@@ -108,6 +114,22 @@ def _copies(covariate: Floats, y: Floats) -> bool:
     return bool((steps[~tied] >= 0).all() or (steps[~tied] <= 0).all())
 
 
+def _bands(covariate: Floats, y: Floats) -> bool:
+    """Whether each of its few values has a stretch of the outcome to itself, and those meet as cuts of one scale do."""
+    present = ~np.isnan(covariate)
+    values, counts = np.unique(covariate[present], return_counts=True)
+    if not 2 <= len(values) <= MOST_BANDS or counts.sum() - counts.max() < FEWEST_DUE:
+        return False
+    y, band = _sorted_by(y[present], covariate[present])
+    cuts, distinct = np.flatnonzero(np.diff(band)), np.unique(y)
+    if len(cuts) >= len(values) or (y[cuts] == y[cuts + 1]).any() or len(distinct) <= len(values):
+        return False
+    # A covariate with a huge effect parts the outcomes too, but leaves hardly any near the boundary.
+    at = np.searchsorted(distinct, y[cuts])
+    around = y[np.minimum(cuts + 3, len(y) - 1)] - y[np.maximum(cuts - 2, 0)]
+    return bool(np.any((around < y.std() / 5) | (distinct[at + 1] - distinct[at] <= np.median(np.diff(distinct)))))
+
+
 def _sorted_by(values: Floats, other: np.ndarray) -> tuple[Floats, np.ndarray]:
     order = np.argsort(values)
     return np.nan_to_num(values[order], nan=np.inf), other[order]
@@ -115,17 +137,20 @@ def _sorted_by(values: Floats, other: np.ndarray) -> tuple[Floats, np.ndarray]:
 
 def refuse_leaks(study: Study, encoding: Encoding) -> list[Notice]:
     """Refuse a covariate that fixes the treatment or copies the outcome. Warn of one that comes close."""
-    found = leaks(study)
+    found = leaks(study, encoding)
     if total := [leak for leak in found if leak.total]:
         raise DataError(f"{leak_finding(encoding, total)} No effect can be estimated. {leak_remedy(encoding, total)}")
     return [Notice("leak", f"{leak_finding(encoding, found)} {leak_remedy(encoding, found)}")] if found else []
 
 
 def leak_finding(encoding: Encoding, found: Sequence[Leak]) -> str:
+    if parts := [quoted(encoding.names[leak.column]) for leak in found if leak.of == "formula"]:
+        return f"The outcome is computed from {listed(parts, 10)}, with nothing left for the treatment to change."
     verbs = {
         ("treatment", True): "fixes the treatment in every row",
         ("treatment", False): "all but gives away a level of the treatment",
         ("outcome", True): "copies the outcome",
+        ("band", True): "only says in which range the outcome lies",
         ("outcome", False): "all but gives away the outcome, or whether it has its usual value",
     }
     return listed((f"{quoted(encoding.names[leak.column])} {verbs[leak.of, leak.total]}" for leak in found), 5) + "."
@@ -133,5 +158,7 @@ def leak_finding(encoding: Encoding, found: Sequence[Leak]) -> str:
 
 def leak_remedy(encoding: Encoding, found: Sequence[Leak]) -> str:
     flag = "--exclude " + shlex.quote(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
+    if found[0].of == "formula":
+        return f"Leave out those that were recorded after treatment, from: {flag}."
     assigned = " If it decided the treatment, no rows are comparable." if found[0].of == "treatment" else ""
     return f"If it was recorded after treatment, leave it out: {flag}.{assigned}"

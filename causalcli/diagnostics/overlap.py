@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli.arrays import Bools, Floats, effective_rows, sample_rows, weighted_mean
+from causalcli.arrays import Bools, effective_rows, sample_rows, weighted_mean
+from causalcli.designs.design import Design
 from causalcli.designs.support import NEAR_ZERO
 from causalcli.explain.segments import whereabouts
 from causalcli.explain.wording import rule_words
@@ -25,6 +26,7 @@ class Overlap:
     """Of one level."""
 
     rows: int
+    missing_outcomes: int
     effective_rows: float
     propensity_low: float
     propensity_median: float
@@ -34,20 +36,22 @@ class Overlap:
     unsupported_share: float
 
 
-def overlap(study: Study, propensity: Floats, inverse: Floats, cutoffs: Floats) -> list[Overlap]:
+def overlap(design: Design) -> list[Overlap]:
     """For every level, the control first."""
+    study, propensity = design.study, design.propensity
     sample = propensity[sample_rows(len(study), SAMPLE, seed=0)]
     low, median, high = np.quantile(sample, [0.01, 0.5, 0.99], axis=0).tolist()
-    weight = study.weight * inverse
+    weight, rows, missing = study.weight * design.inverse, study.tally().tolist(), study.tally(~study.observed).tolist()
     return [
         Overlap(
-            rows=int(np.count_nonzero(given := study.level == level)),
-            effective_rows=effective_rows(weight * given),
+            rows=rows[level],
+            missing_outcomes=missing[level],
+            effective_rows=effective_rows(weight * (study.level == level), study.count),
             propensity_low=low[level],
             propensity_median=median[level],
             propensity_high=high[level],
             near_zero_share=weighted_mean(propensity[:, level] < NEAR_ZERO, study.weight),
-            unsupported_share=weighted_mean(propensity[:, level] < cutoffs[level], study.weight),
+            unsupported_share=weighted_mean(design.unsupported[:, level], study.weight),
         )
         for level in range(study.n_levels)
     ]
@@ -57,8 +61,9 @@ def unsupported_finding(study: Study, encoding: Encoding, unsupported: Bools, ov
     """Which levels are almost never given to which rows; empty if none."""
     poor = [level for level, each in enumerate(overlaps) if each.unsupported_share >= POOR_OVERLAP]
     poor.sort(key=lambda level: -overlaps[level].unsupported_share)
+    given = "given to" if study.observed.all() else "seen with an outcome in"
     sentences = [
-        f"Level {quoted(encoding.labels[level])} is almost never given to {overlaps[level].unsupported_share:.0%} of"
+        f"Level {quoted(encoding.labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
         f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} count as"
         f" {overlaps[level].effective_rows:,.0f} after weighting."
         for level in poor[:2]
@@ -71,7 +76,7 @@ def thin_finding(encoding: Encoding, overlaps: Sequence[Overlap]) -> str:
     thin = [
         f"{quoted(label)} ({counted(each.rows)} count as {each.effective_rows:,.0f})"
         for label, each in zip(encoding.labels, overlaps, strict=True)
-        if each.effective_rows < THIN_WEIGHTS * each.rows
+        if each.effective_rows < THIN_WEIGHTS * (each.rows - each.missing_outcomes)
     ]
     return f"A few heavily weighted rows stand for {listed(thin)}." if thin else ""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalcli.arrays import weighted_mean
 from causalcli.designs import design_of
-from causalcli.designs.unconfounded import Unconfounded
+from causalcli.designs.design import Design
 from causalcli.inference.calibration import FALSE_POSITIVE_RATE
 from causalcli.inference.estimands import FEWEST_ROWS, average_effect, average_effects
 from causalcli.inference.estimate import Estimate
@@ -16,7 +16,7 @@ from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
 
 
-def robustness(design: Unconfounded, level: int) -> tuple[float, float]:
+def robustness(design: Design, level: int) -> tuple[float, float]:
     """The strengths that would erase the average effect, and that would stretch its interval to zero.
 
     A confounder of strength r explains that share of what the covariates leave unexplained, of the outcome and of
@@ -25,14 +25,14 @@ def robustness(design: Unconfounded, level: int) -> tuple[float, float]:
     """
     study, effect = design.study, average_effect(design, level)
     compared = (study.level == level) | (study.level == 0)
-    noise = weighted_mean(design.residual**2, study.weight * compared)
+    noise = weighted_mean(design.residual**2, study.weight * compared * study.observed)
     scale = math.sqrt(noise * weighted_mean((compared * design.inverse) ** 2, study.weight))
     clearance = float(np.max([effect.lower, -effect.upper, 0]))
     return _strength(abs(effect.value), scale), _strength(clearance, scale)
 
 
-def placebo_effects(design: Unconfounded, seed: int) -> tuple[list[Estimate], list[Notice]]:
-    """Of levels drawn afresh from the propensities: as confounded as the real ones, but with no effect."""
+def placebo_effects(design: Design, seed: int) -> tuple[list[Estimate], list[Notice]]:
+    """The effects of levels drawn from the fitted propensities, which have none. What those miss, this cannot see."""
     study = design.study
     random = np.random.default_rng([seed, *b"placebo"])  # Not the stream that may have simulated the data.
     luck = random.random(study.unit.max() + 1)[study.unit]
@@ -44,7 +44,7 @@ def placebo_effects(design: Unconfounded, seed: int) -> tuple[list[Estimate], li
     passed = min(each.p_two_sided for each in effects) * len(effects) >= FALSE_POSITIVE_RATE
     message = (
         "A made-up treatment shows an effect. That happens by chance in one run of twenty: if another --seed"
-        " shows it too, the adjustment for the covariates is not working, and the effects are biased."
+        " shows it too, even the confounding that was found is not removed, and the effects are biased."
     )
     return effects, [] if passed else [Notice("placebo-effect", message)]
 

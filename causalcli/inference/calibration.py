@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, weighted_mean, weighted_sd
-from causalcli.designs.design import Design, Score
+from causalcli.designs.design import Design, Score, Signal
 from causalcli.inference.estimate import UNKNOWN, Estimate, estimate
+from causalcli.inference.score_tests import CovariateScan, ScoreTest, centred, precision_weights, simes
+from causalcli.study.data import Study
 from causalcli.tables.names import listed
 
 FALSE_POSITIVE_RATE = 0.05
@@ -21,7 +23,7 @@ class Verdict:
     slopes: list[Estimate]
     """Per level, of the scores on the predictions: 1 if the predicted differences are real, 0 if they are noise."""
     p_values: list[float]
-    """Per level, for a slope above zero, corrected for the number of levels."""
+    """Per level, that rows predicted to respond more do not, corrected for the number of levels."""
 
     @property
     def found(self) -> list[bool]:
@@ -30,10 +32,50 @@ class Verdict:
 
 def verdict(design: Design, effects: Floats, fold: Ints | None = None) -> Verdict:
     """Give `fold` if the effects were cross-fitted on these very rows."""
-    slopes = [_slope(design, level, column, fold) for level, column in enumerate(effects.T, 1)]
-    # Doubling sets half of the error rate aside for what leans the slope upwards: nuisance errors that follow the
-    # predictions, and stopping rounds that were chosen on the held-out folds.
-    return Verdict(slopes, holm([2 * slope.p_above_zero for slope in slopes]))
+    slopes, p_values = [], []
+    scan = CovariateScan(design.study)
+    for level, predicted in enumerate(effects.T, 1):
+        signal = design.signal(level)
+        slopes.append(_slope(design.study, signal, predicted, fold))
+        p_values.append(1.0 if math.isnan(slopes[-1].value) else _p_value(scan, signal, predicted, fold))
+    return Verdict(slopes, holm(p_values))
+
+
+def _p_value(scan: CovariateScan, signal: Signal, predicted: Floats, fold: Ints | None) -> float:
+    """On held-out rows, one score test of the predictions has its stated level.
+
+    Cross-fitted folds have taught each other, so their pooled test rejects too often. Each fold's own test is still
+    exact, and so are tests of the covariates that see no prediction. Simes's combination of those guards the level.
+    """
+    if fold is None:
+        return tracking_p_value(scan.study, signal, predicted)
+    test = ScoreTest.of(scan.study, signal, fold)
+    direction = test.direction_of(predicted)
+    pooled = test.one_sided(direction)
+    folds = [test.one_sided(direction * (fold == each)) for each in np.unique(fold)]
+    return max(pooled, simes(folds, scan.p_values(ScoreTest.of(scan.study, signal))))
+
+
+def tracking_p_value(study: Study, signal: Signal, predicted: Floats, fold: Ints | None = None) -> float:
+    test = ScoreTest.of(study, signal, fold)
+    return test.one_sided(test.direction_of(predicted))
+
+
+def cross_fitted_error(found: Estimate) -> Estimate:
+    """Cross-fitting counts each pair of rows twice, once with either as the teacher, which can double the variance."""
+    return Estimate.around(found.value, found.se * math.sqrt(2), found.freedom).allowing_for(found.bias_bound or 0.0)
+
+
+def _slope(study: Study, signal: Signal, predicted: Floats, fold: Ints | None) -> Estimate:
+    weight = precision_weights(study, signal)
+    if not weight.any():
+        return UNKNOWN
+    # A fold's mean prediction is high when its own outcomes are low, so compare rows within folds only.
+    predicted, scores = (centred(values, weight, fold) for values in (predicted, signal.values))
+    if weighted_sd(predicted, weight) <= ROUNDING * np.nanstd(study.y):
+        return UNKNOWN
+    slope = estimate(Score(predicted * scores, predicted**2), study, weight)
+    return slope if fold is None else cross_fitted_error(slope)
 
 
 def holm(p_values: list[float]) -> list[float]:
@@ -56,25 +98,6 @@ def loss_gains(design: Design, effects: Floats) -> tuple[list[Estimate], Estimat
         else:
             gains.append(np.full(len(study), np.nan))
     return [estimate(Score(gain), study) for gain in gains], estimate(Score(np.mean(gains, axis=0)), study)
-
-
-def _slope(design: Design, level: int, predicted: Floats, fold: Ints | None) -> Estimate:
-    study, signal = design.study, design.signal(level)
-    if not signal.weight.any():
-        return UNKNOWN
-    # A fold's mean prediction is high when its own outcomes are low, so compare rows within folds only.
-    predicted, scores = (_centred(values, signal.weight, fold) for values in (predicted, signal.values))
-    if weighted_sd(predicted, signal.weight) <= ROUNDING * weighted_sd(study.y, study.weight):
-        return UNKNOWN
-    slope = estimate(Score(predicted * scores, predicted**2), study, signal.weight)
-    # Cross-fitting counts each pair of rows twice, once with either as the teacher, which can double the variance.
-    return slope if fold is None else Estimate.around(slope.value, slope.se * math.sqrt(2), slope.freedom)
-
-
-def _centred(values: Floats, weight: Floats, fold: Ints | None) -> Floats:
-    if fold is None:
-        return values.astype(np.float64) - weighted_mean(values, weight)
-    return values - (np.bincount(fold, weight * values) / np.maximum(np.bincount(fold, weight), 1e-300))[fold]
 
 
 def verdict_words(levels: Sequence[str], verdict: Verdict) -> str:

@@ -1,7 +1,5 @@
 """Which average is reported. Each is a few lines over a design's score."""
 
-import numpy as np
-
 from causalcli.arrays import Ints
 from causalcli.designs.design import Design, effect_of
 from causalcli.inference.estimate import UNKNOWN, Estimate, estimate
@@ -22,8 +20,8 @@ def average_effects(design: Design) -> list[Estimate]:
 def group_effects(design: Design, rows: Ints, levels: list[int] | None = None) -> list[Estimate]:
     """Average effects in a group; unknown where it holds too few rows of the level or of the control."""
     levels = levels or list(range(1, design.study.n_levels))
-    enough = np.bincount(design.study.level[rows], minlength=design.study.n_levels) >= FEWEST_ROWS
-    if not enough[0]:
+    if not len(rows):
         return [UNKNOWN] * len(levels)
     group = design.take(rows)
-    return [average_effect(group, level) if enough[level] else UNKNOWN for level in levels]
+    enough = group.study.tally(group.study.observed) >= FEWEST_ROWS
+    return [average_effect(group, level) if enough[level] and enough[0] else UNKNOWN for level in levels]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, weighted_mean
-from causalcli.designs.design import Score
+from causalcli.arrays import Floats, Ints, effective_rows, weighted_mean
+from causalcli.designs.design import Events, Score
 from causalcli.study.data import Study
 
 # Beyond this, Student's t is the normal distribution to three digits, and scipy need not be loaded.
@@ -24,6 +24,8 @@ class Estimate:
     lower: float
     upper: float
     freedom: float = field(default=math.inf, metadata={"json": False})
+    bias_bound: float | None = None
+    """The allowance for extrapolation, where there is one. The interval includes it, and `se` does not."""
 
     @classmethod
     def around(cls, value: float, se: float, freedom: float = math.inf) -> "Estimate":
@@ -32,23 +34,31 @@ class Estimate:
 
     def figures(self, name: str) -> dict[str, Any]:
         """For a result that holds them as plain numbers, with the value under `name`."""
-        return {name: self.value, "se": self.se, "lower": self.lower, "upper": self.upper}
+        return {
+            name: self.value,
+            "se": self.se,
+            "lower": self.lower,
+            "upper": self.upper,
+            "bias_bound": self.bias_bound,
+        }
 
-    def widened(self, error: float) -> "Estimate":
-        """With a further, independent standard error."""
-        reach = math.hypot(self.upper - self.value, error * _critical(math.inf))
-        return replace(self, se=math.hypot(self.se, error), lower=self.value - reach, upper=self.value + reach)
+    def allowing_for(self, bias_bound: float) -> "Estimate":
+        if not bias_bound:
+            return self
+        down, up = (math.hypot(end - self.value, bias_bound) for end in (self.lower, self.upper))
+        return replace(self, lower=self.value - down, upper=self.value + up, bias_bound=bias_bound)
 
     @property
     def p_above_zero(self) -> float:
         """The one-sided p-value against a true value of zero or less."""
-        if not self.se > 0:
-            return 0.0 if self.se == 0 and self.value > 0 else 1.0
+        error = math.hypot(self.se, (self.bias_bound or 0) / 2)
+        if not error > 0:
+            return 0.0 if error == 0 and self.value > 0 else 1.0
         if self.freedom > NORMAL_FREEDOM:
-            return NormalDist().cdf(-self.value / self.se)
+            return NormalDist().cdf(-self.value / error)
         from scipy.special import stdtr
 
-        return float(stdtr(self.freedom, -self.value / self.se))
+        return float(stdtr(self.freedom, -self.value / error))
 
     @property
     def p_two_sided(self) -> float:
@@ -66,10 +76,13 @@ def estimate(score: Score, study: Study, weight: Floats | None = None) -> Estima
         size = weighted_mean(score.denominator, weight)
         ratio = weighted_mean(values, weight) / size
         values = ratio + (values - ratio * score.denominator) / size
-    return average(values, weight, study.cluster).widened(score.bias_bound / 2)
+    found = average(values, weight, study.cluster, study.count)
+    if score.events and score.riesz is not None and found.se >= 0:
+        found = _score_interval(found, values, score.riesz, score.events, study)
+    return found.allowing_for(score.bias_bound)
 
 
-def average(values: Floats, weight: Floats, cluster: Ints | None = None) -> Estimate:
+def average(values: Floats, weight: Floats, cluster: Ints | None = None, count: Floats | None = None) -> Estimate:
     """The weighted mean, with the cluster-robust error of Bell and McCaffrey (CR2). Clusters are codes from 0."""
     if not weight.any():
         return UNKNOWN
@@ -77,20 +90,49 @@ def average(values: Floats, weight: Floats, cluster: Ints | None = None) -> Esti
     mean = float(share @ values)
     pull = share * (values - mean)
     if cluster is not None:
-        share, pull = np.bincount(cluster, share), np.bincount(cluster, pull)
-    units = int(np.count_nonzero(share))
+        share, pull, count = np.bincount(cluster, share), np.bincount(cluster, pull), None
+    count = np.ones(len(share)) if count is None else count
+    share, pull, units = share / count, pull / count, int(count @ (share > 0))
     if units < 2 or share.max() >= 1:
         return replace(UNKNOWN, value=mean)
     parts = pull**2 / (1 - share)
-    variance = float(parts.sum())
+    variance = float(count @ parts)
     if not variance > 0:
         return Estimate.around(mean, variance)
-    return Estimate.around(mean, math.sqrt(variance), _freedom(parts / variance, units))
+    return Estimate.around(mean, math.sqrt(variance), _freedom(float(count @ (parts / variance) ** 2), units))
 
 
-def _freedom(parts: Floats, units: int) -> float:
+def _score_interval(plain: Estimate, values: Floats, riesz: Floats, events: Events, study: Study) -> Estimate:
+    """Where events are few, their variance is no guide to what it would be at the interval's ends.
+
+    Wilson's interval uses the variance at each end instead. It is worked out for the rows that raise the estimate and
+    for those that lower it, and the two are joined as Newcombe does.
+    """
+    count = 1.0 if study.count is None else study.count
+    squares = (study.weight * (values - plain.value)) ** 2 / count
+    variances = plain.se**2 * squares / (squares.sum() or 1.0)
+    # How many clusters the weights make count. The residuals would say that it is only those with events.
+    expected: np.ndarray = (study.weight * riesz) ** 2 / count
+    expected = expected if study.cluster is None else np.bincount(study.cluster, expected)
+    z = _critical(math.inf if study.cluster is None else max(effective_rows(expected.astype(float)) - 1, 1))
+    down = up = z**2 * float(variances @ (riesz == 0))
+    floored = down / z**2
+    for side in (riesz > 0, riesz < 0):
+        if side.any():
+            weight, variance = (study.weight * riesz)[side], float(variances[side].sum())
+            step = events.size * events.weight * weighted_mean(riesz[side], weight) / study.people
+            lean = z**2 / 2 * step * (1 - 2 * weighted_mean(study.y[side] != events.usual, weight))
+            reach = math.sqrt(z**2 * variance + lean**2)
+            down, up, floored = down + (reach - lean) ** 2, up + (reach + lean) ** 2, floored + max(variance, step**2)
+    down, up = math.sqrt(down), math.sqrt(up)
+    if not study.binary:  # The sizes of the events vary too, and the largest may carry the variance.
+        down, up = (max(reach, plain.upper - plain.value) for reach in (down, up))
+    return replace(plain, se=math.sqrt(floored), lower=plain.value - down, upper=plain.value + up)
+
+
+def _freedom(concentration: float, units: int) -> float:
     """Satterthwaite's degrees of freedom, which are few when a few rows or clusters make up most of the variance."""
-    unevenness = float(parts @ parts) - 1 / units
+    unevenness = concentration - 1 / units
     return float(min(units - 1, 2 / unevenness) if unevenness > 0 else units - 1)
 
 

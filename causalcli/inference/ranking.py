@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli.arrays import Floats, weighted_mean
+from causalcli.arrays import Floats, Ints, weighted_mean
 from causalcli.designs.design import Design, Score, effect_of
+from causalcli.inference.calibration import cross_fitted_error
 from causalcli.inference.estimands import group_effects
 from causalcli.inference.estimate import Estimate, estimate
 
@@ -32,27 +33,38 @@ class Ranking:
     """The gain per row of the table from treating each of CURVE_SHARES."""
 
 
-def rankings(design: Design, effects: Floats) -> tuple[list[Ranking], Estimate, Estimate]:
-    """Each level's ranking, then the mean AUTOC and the mean Qini."""
+def rankings(design: Design, effects: Floats, fold: Ints | None = None) -> tuple[list[Ranking], Estimate, Estimate]:
+    """Each level's ranking, then the mean AUTOC and the mean Qini.
+
+    Give `fold` if the effects were cross-fitted on these rows. Each fold is then ranked on its own, because its
+    predictions are all high when its own outcomes are low.
+    """
     study, weight = design.study, design.study.weight
     each, sums, bound_sums = [], np.zeros((2, len(weight))), np.zeros(2)
 
     def estimates(values: Floats, bounds: Floats) -> list[Estimate]:
-        return [estimate(Score(own, bias_bound=bound), study) for own, bound in zip(values, bounds, strict=True)]
+        found = [estimate(Score(own, bias_bound=bound), study) for own, bound in zip(values, bounds, strict=True)]
+        return found if fold is None else list(map(cross_fitted_error, found))
 
     for level, predicted in enumerate(effects.T, 1):
         signal = design.signal(level).values
-        # Blocks of tied rows, best first; block i covers the shares from edges[i] to edges[i + 1].
-        block = np.unique(-predicted, return_inverse=True)[1]
-        edges = np.append(0, np.cumsum(np.bincount(block, weight)))
-        edges /= edges[-1]
-        emphases = rank_weights(edges)[:, block]
+        emphases, share_below, curve = np.empty((2, len(study))), np.empty(len(study)), np.zeros(len(CURVE_SHARES))
+        for rows in [slice(None)] if fold is None else (fold == each for each in np.unique(fold)):
+            # Blocks of tied rows, best first; block i covers the shares from edges[i] to edges[i + 1].
+            block = np.unique(-predicted[rows], return_inverse=True)[1]
+            edges = np.append(0, np.cumsum(np.bincount(block, weight[rows])))
+            edges /= edges[-1]
+            emphases[:, rows], share_below[rows] = (
+                rank_weights(edges)[:, block],
+                1 - (edges[:-1] + edges[1:])[block] / 2,
+            )
+            gained = np.append(0, np.cumsum(np.bincount(block, (weight * signal)[rows]))) / weight.sum()
+            curve += np.interp(CURVE_SHARES, edges, gained)
         values = emphases * (signal - weighted_mean(signal, weight))
         bounds = np.array([design.score(effect_of(level, emphasis)).bias_bound for emphasis in emphases])
-        gained = np.append(0, np.cumsum(np.bincount(block, weight * signal))) / weight.sum()
-        quintiles = _quintiles(design, level, predicted, 1 - (edges[:-1] + edges[1:])[block] / 2)
+        quintiles = _quintiles(design, level, predicted, share_below)
         autoc, qini = estimates(values, bounds)
-        each.append(Ranking(autoc, qini, quintiles, np.interp(CURVE_SHARES, edges, gained)))
+        each.append(Ranking(autoc, qini, quintiles, curve))
         sums += values
         bound_sums += bounds
     autoc, qini = estimates(sums / len(each), bound_sums / len(each))

@@ -24,7 +24,7 @@ class Learner:
     """What it stores that derives from single training rows."""
 
     def learn(self, task: Task) -> Fit:
-        return import_module(f"{__name__}.{self.module}").learn(task)
+        return import_module(f"{__name__}.{self.module}").learn(task.prepared)
 
 
 LEARNERS = {

@@ -1,10 +1,9 @@
 """What a learner returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from causalcli.arrays import Floats, contrasts
-from causalcli.nuisance.crossfit import CrossFitted
+from causalcli.nuisance.crossfit import CrossFitted, OutOfFold
 from causalcli.predictors.response import Response
 
 
@@ -18,19 +17,17 @@ class BlendEntry:
 @dataclass(frozen=True)
 class Fit:
     response: Response
-    out_of_fold: Floats | Callable[[], Floats] | None = None
-    """Effects for the training rows that owe nothing to their own outcomes. Without them, each fold is refitted."""
-    means: Floats | Callable[[], Floats] | None = None
-    """Out-of-fold means of each level's outcome, for the doubly robust summary. Without them, a model is fitted."""
+    means: OutOfFold | None = None
+    """Of each level's outcome, for the doubly robust summary. Without them, the task's outcome model serves."""
+    held_out: OutOfFold | None = None
+    """Means whose contrasts are the out-of-fold effects. Without them, the learner is refitted without each fold."""
     blend: Sequence[BlendEntry] = ()
 
 
 def from_effects(effects: CrossFitted) -> Fit:
-    return Fit(Response.of_effects(effects.model, effects.outputs + 1), out_of_fold=lambda: effects.values)
+    return Fit(Response.of_effects(effects.model, effects.outputs + 1))
 
 
 def from_means(means: CrossFitted) -> Fit:
     """The plug-in estimate: each level's mean outcome less the control's."""
-    return Fit(
-        Response(means.model, means.outputs), out_of_fold=lambda: contrasts(means.values), means=lambda: means.values
-    )
+    return Fit(Response(means.model, means.outputs), means)

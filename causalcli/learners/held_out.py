@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from causalcli import workers
-from causalcli.arrays import Floats
+from causalcli.arrays import Floats, contrasts
 from causalcli.designs import design_of
-from causalcli.designs.unconfounded import Unconfounded
+from causalcli.designs.design import Design
 from causalcli.learners import learner_named
 from causalcli.learners.fit import Fit
 from causalcli.notices import stage
@@ -28,17 +28,17 @@ def cross_fitted(task: Task) -> Task:
     return task.using(replace(options, folds=None)) if task.in_sample else task
 
 
-def held_out_design(task: Task, fit: Fit) -> Unconfounded:
+def held_out_design(task: Task, fit: Fit) -> Design:
     if fit.means is None or task.in_sample:
         return design_of(cross_fitted(task))
-    return design_of(cross_fitted(task), fit.means() if callable(fit.means) else fit.means)
+    return design_of(cross_fitted(task), task.for_everybody(fit.means))
 
 
 def held_out_effects(task: Task, fit: Fit) -> Floats:
     study = task.study
-    if fit.out_of_fold is not None and not task.in_sample:
-        return bounded(fit.out_of_fold() if callable(fit.out_of_fold) else fit.out_of_fold, study.binary)
-    # Imputed effects carry the other folds' outcomes into a second stage, so nothing short of a refit is honest.
+    if fit.held_out:
+        return bounded(contrasts(task.for_everybody(fit.held_out)), study.binary)
+    # Pseudo-outcomes and stopping rounds carry every fold's outcomes into each model, so only a refit is honest.
     options = replace(task.options, tune=False, trials=None, folds=1 if task.in_sample else 2)
     splits = splits_of(task.folds)
     with stage("Refitting without each fold", len(splits)) as advance:
@@ -56,8 +56,12 @@ def _refit(study: Study, options: LearnOptions, split: Split) -> Floats:
 
 def response_of(task: Task, fit: Fit, summarised: bool) -> Response:
     """A learner without a baseline takes the outcome model's, if the learner or the summary has fitted one."""
-    if fit.response.has_baseline:
-        return fit.response
-    if "outcome_model" in learner_named(task.options.learner).uses:
-        return fit.response.with_baseline(task.outcomes().model)
-    return fit.response.with_baseline(cross_fitted(task).outcomes().model) if summarised else fit.response
+    response = fit.response
+    if not response.has_baseline:
+        own = "outcome_model" in learner_named(task.options.learner).uses
+        if not own and not summarised:
+            return response
+        response = response.with_baseline(
+            (task if own else cross_fitted(task)).prepared.outcomes().model, task.study.n_levels
+        )
+    return response.with_baseline(groups, 1) if (groups := task.group_effects) else response

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from causalcli.arrays import contrasts
 from causalcli.designs import design_of
 from causalcli.inference.losses import r_constant
 from causalcli.learners.fit import Fit
@@ -21,14 +20,12 @@ def learn(task: Task) -> Fit:
     design, n_levels = design_of(task), task.study.n_levels
     outcome, treatment = design.partialled_out()
     constants = np.append(0, r_constant(design))
-    values = np.tile(constants, (len(outcome), 1))
     left = outcome - treatment @ constants
     terms: list[Summand] = [(Constant(constants), np.eye(n_levels))]
     for step, level in enumerate([1] if n_levels == 2 else list(range(n_levels)) * SWEEPS, 1):
         loading = np.copysign(np.maximum(np.abs(treatment[:, level]), 1e-4), treatment[:, level])
         fitted = task.regress(f"effect step {step}", [Target(left / loading, weight=loading**2)])
-        values[:, level] += fitted.values[:, 0]
         left = left - loading * fitted.values[:, 0]
         terms.append((fitted.model, np.eye(n_levels)[[level]]))
     effects = Response(mix(terms), n_levels).effects
-    return Fit(Response.of_effects(effects, n_levels), out_of_fold=contrasts(values))
+    return Fit(Response.of_effects(effects, n_levels))

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from causalcli.learners.fit import Fit
+from causalcli.learners.fit import Fit, from_effects
 from causalcli.learners.x import imputed_effects
 from causalcli.nuisance.task import Target, Task
-from causalcli.predictors.response import Response
 
 
 def learn(task: Task) -> Fit:
@@ -14,4 +13,4 @@ def learn(task: Task) -> Fit:
         Target(imputed_effects(study, means, level), np.flatnonzero(np.isin(study.level, (0, level))))
         for level in range(1, study.n_levels)
     ]
-    return Fit(Response.of_effects(task.regress("effect", targets).model, study.n_levels))
+    return from_effects(task.regress("effect", targets))

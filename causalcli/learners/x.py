@@ -3,9 +3,8 @@
 import numpy as np
 
 from causalcli.arrays import Floats, at_level
-from causalcli.learners.fit import Fit
+from causalcli.learners.fit import Fit, from_effects
 from causalcli.nuisance.task import Target, Task
-from causalcli.predictors.response import Response
 from causalcli.study.data import Study
 
 
@@ -17,4 +16,4 @@ def imputed_effects(study: Study, means: Floats, level: int) -> Floats:
 def learn(task: Task) -> Fit:
     study, means = task.study, task.outcomes().values
     targets = [Target(imputed_effects(study, means, level)) for level in range(1, study.n_levels)]
-    return Fit(Response.of_effects(task.regress("effect", targets).model, study.n_levels))
+    return from_effects(task.regress("effect", targets))

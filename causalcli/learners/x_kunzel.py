@@ -17,4 +17,4 @@ def learn(task: Task) -> Fit:
     from_control = task.regress("control effect", [Target(effects, rows[0]) for effects in imputed.values()])
     from_treated = task.regress("treated effect", [Target(effects, rows[level]) for level, effects in imputed.items()])
     effects = Crossfade(from_control.model, from_treated.model, task.propensity.model)
-    return Fit(Response.of_effects(effects, study.n_levels).with_baseline(outcomes.model), means=means)
+    return Fit(Response.of_effects(effects, study.n_levels).with_baseline(outcomes.model, study.n_levels), outcomes)

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from causalcli.arrays import Bools, Floats
-from causalcli.diagnostics.drift import Profile, outside
+from causalcli.diagnostics.drift import Profile, distance_outside, outside
 from causalcli.diagnostics.fingerprint import Fingerprint
 from causalcli.errors import ModelError
 from causalcli.model.file import read_model, write_model
+from causalcli.model.unknowns import Unknowns
 from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response, bounded
 from causalcli.serialize import stored
@@ -39,6 +41,8 @@ class Training:
     fingerprint: Fingerprint
     support: Support | None
     """None if the fit was made without a summary."""
+    unknowns: Unknowns | None = None
+    """None in format 1, where an unknown value is read as missing."""
 
 
 @stored("model")
@@ -62,12 +66,24 @@ class Model:
 
     def effects(self, x: Floats) -> Floats:
         """(rows, levels - 1) for encoded covariates."""
-        return bounded(predict_in_threads(self.response.effects, x), self.binary)
+        return bounded(self._mean(self.response.effects, x), self.binary)
+
+    def intervals(self, x: Floats, effects: Floats) -> tuple[Floats, Floats]:
+        assert self.response.half_width is not None
+        unknowns, half_width = self.training.unknowns, partial(predict_in_threads, self.response.half_width)
+        beyond = distance_outside(self.training.profile, x)
+        unusual = np.flatnonzero((beyond > 0) | unknowns.among(x).any(axis=1)) if unknowns else []
+        reach = half_width(np.where(np.isneginf(x), np.nan, x) if len(unusual) else x)
+        lower, upper = effects - reach, effects + reach
+        if unknowns and len(unusual):
+            predict = partial(predict_in_threads, self.response.effects)
+            lower[unusual], upper[unusual] = unknowns.interval(predict, half_width, x[unusual], beyond[unusual])
+        return bounded(np.minimum(lower, effects), self.binary), bounded(np.maximum(upper, effects), self.binary)
 
     def outcomes(self, x: Floats, effects: Floats) -> Floats:
         """(rows, levels): the mean outcomes that go with these effects."""
         steps = np.column_stack([np.zeros(len(x)), effects])
-        baseline = predict_in_threads(self.response.baseline, x)
+        baseline = self._mean(self.response.baseline, x)
         if not self.binary:
             return baseline + steps
         # The baseline gives way, so that chances are possible and still differ by the effects.
@@ -80,6 +96,10 @@ class Model:
         assert support is not None
         likely = (predict_in_threads(support.propensity, x) >= support.cutoffs).all(axis=1)
         return likely & ~outside(self.training.profile, x)
+
+    def _mean(self, predictor: Predictor, x: Floats) -> Floats:
+        predict = partial(predict_in_threads, predictor)
+        return self.training.unknowns.mean(predict, x) if self.training.unknowns else predict(x)
 
     def save(self, path: Path) -> None:
         probe = _made_up_rows(self.encoding.categories)

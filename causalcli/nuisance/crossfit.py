@@ -17,10 +17,19 @@ from causalcli.regressors import base_named
 from causalcli.regressors.contract import Params, Split, TrainingSet
 
 
-class Estimated(Protocol):
+class OutOfFold(Protocol):
     @property
     def values(self) -> Floats:
         """For each training row, from a fit that did not see it (unless --folds is 1)."""
+
+    def at(self, x: Floats, folds: Ints) -> Floats:
+        """The same for other rows, each from the fit without its fold."""
+
+
+class Estimated(Protocol):
+    @property
+    def values(self) -> Floats:
+        """Out of fold."""
 
     @property
     def model(self) -> Predictor:
@@ -42,8 +51,10 @@ class CrossFitted:
 
     @cached_property
     def values(self) -> Floats:
-        folds = self.folds if len(self.fold_models) > 1 else np.zeros_like(self.folds)
-        return cross_predict(self.fold_models, self.x, folds, np.empty((len(self.x), self.outputs)))
+        return self.at(self.x, self.folds)
+
+    def at(self, x: Floats, folds: Ints) -> Floats:
+        return cross_predict(self.fold_models, x, folds % len(self.fold_models), np.empty((len(x), self.outputs)))
 
 
 @dataclass(frozen=True)

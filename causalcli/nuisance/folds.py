@@ -17,14 +17,20 @@ def default_fold_count(rows: int) -> int:
 def assign_folds(study: Study, count: int, seed: int) -> Ints:
     """Deal shuffled rows or clusters to the folds in turn, level by level. There are never more folds than clusters."""
     unit, stratum = np.arange(len(study)), study.level
-    if study.cluster is not None:
+    if study.cluster is not None and not study.splits_clusters:
         unit = np.unique(study.cluster, return_inverse=True)[1]
         stratum = _rarest_level(unit, study)
+    elif study.part is not None:
+        unit = np.unique(study.part, return_inverse=True)[1]
+        stratum = np.zeros(unit.max() + 1, int)
     order = np.random.default_rng(seed).permutation(len(stratum))
     # Strata go in order of first appearance, so that renaming levels moves no row.
     first = np.full(study.n_levels, len(study))
     np.minimum.at(first, study.level, np.arange(len(study)))
-    order = order[np.argsort(np.argsort(np.argsort(first)).astype(np.int16)[stratum[order]], kind="stable")]
+    turn = 2 * np.argsort(np.argsort(first)).astype(np.int16)[stratum]
+    if not study.observed.all():  # Every fold gets its share of the outcomes.
+        turn += np.bincount(unit, study.observed) == 0
+    order = order[np.argsort(turn[order], kind="stable")]
     folds = np.empty(len(order), np.int16)
     folds[order] = np.arange(len(order)) % count
     return folds[unit]
@@ -37,6 +43,6 @@ def splits_of(folds: Ints) -> list[Split]:
 def _rarest_level(unit: Ints, study: Study) -> Ints:
     """For each cluster, the level in it that the fewest clusters have: the one most at risk of filling one fold."""
     present = np.zeros((unit.max() + 1, study.n_levels), bool)
-    present[unit, study.level] = True
+    present[unit[study.observed], study.level[study.observed]] = True
     order = np.argsort(present.sum(axis=0), kind="stable")
     return order[present[:, order].argmax(axis=1)]

@@ -1,5 +1,6 @@
 """The chance of each level given the covariates: a blend of the shares, logistic models and small boosted trees."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -47,13 +48,16 @@ class Blended:
 
     @cached_property
     def values(self) -> Floats:
-        first = self.parts[0]
-        each_fold = zip(*(part.fold_models for part in self.parts), strict=True)
-        models = [weighted_sum(models, self.weights, first.outputs) for models in each_fold]
-        return CrossFitted(models, first.outputs, first.x, first.folds).values
+        return self.at(self.parts[0].x, self.parts[0].folds)
+
+    def at(self, x: Floats, folds: Ints) -> Floats:
+        outputs, each_fold = self.parts[0].outputs, zip(*(part.fold_models for part in self.parts), strict=True)
+        return CrossFitted(
+            [weighted_sum(models, self.weights, outputs) for models in each_fold], outputs, x, folds
+        ).values
 
 
-def fit_propensity(study: Study, folds: Ints, seed: int, in_sample: bool = False) -> Estimated:
+def fit_propensity(study: Study, folds: Ints, seed: int, in_sample: bool = False) -> Blended:
     rows, sample = _thinned(study, seed)
     splits = splits_of(folds[rows])
     fitters: list[Callable[[], list[Predictor]]] = [
@@ -126,4 +130,8 @@ def propensity_floor(study: Study) -> Floats:
     """Per level. It falls as rows grow, stays well under the level's share, and is zero for stated probabilities."""
     if study.known_propensity is not None:
         return np.zeros(study.n_levels)
-    return np.minimum(5 / (np.sqrt(len(study)) * np.log(len(study))), level_shares(study) / 5)
+    return np.minimum(least_chance(study), level_shares(study) / 5)
+
+
+def least_chance(study: Study) -> float:
+    return 5 / (math.sqrt(study.people) * math.log(study.people))

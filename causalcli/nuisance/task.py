@@ -8,10 +8,13 @@ from typing import Literal
 import numpy as np
 
 from causalcli import workers
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Bools, Floats, Ints, at_level
 from causalcli.notices import stage
-from causalcli.nuisance.crossfit import CrossFitted, Estimated, Recipe
+from causalcli.nuisance.attrition import Attrition, fit_attrition
+from causalcli.nuisance.crossfit import CrossFitted, Estimated, OutOfFold, Recipe
+from causalcli.nuisance.fixed_effects import group_offsets
 from causalcli.nuisance.folds import assign_folds, default_fold_count
+from causalcli.nuisance.outliers import without_outliers
 from causalcli.nuisance.propensity import Known, fit_propensity, inverse_propensity, level_shares
 from causalcli.options import LearnOptions
 from causalcli.predictors.combine import side_by_side
@@ -36,16 +39,32 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Subset:
+    whole: Estimated
+    rows: Bools
+
+    @property
+    def values(self) -> Floats:
+        return self.whole.values if self.rows.all() else self.whole.values[self.rows]
+
+    @property
+    def model(self) -> Predictor:
+        return self.whole.model
+
+
+@dataclass(frozen=True)
 class Task:
     study: Study
     options: LearnOptions = field(default_factory=LearnOptions)
     tuned: dict[str, list[Params]] = field(default_factory=dict)
     """What --tune chose, for each model of each stage."""
     _shared: Memo = field(default_factory=Memo)
+    _whole: "Task | None" = None
+    """The task that this one is the prepared form of."""
 
     def using(self, options: LearnOptions) -> "Task":
         """The same study under other options, sharing every fit that they leave unchanged."""
-        return replace(self, options=options, tuned={})
+        return replace(self, options=options, tuned={}, _whole=self._whole and self._whole.using(options))
 
     @property
     def seed(self) -> int:
@@ -58,6 +77,8 @@ class Task:
     @property
     def folds(self) -> Ints:
         """Each row's fold. With --folds 1 they serve only early stopping and tuning."""
+        if whole := self._whole:
+            return self._once("folds", lambda: np.unique(whole.folds[whole.study.observed], return_inverse=True)[1])
         return self._once("folds", lambda: assign_folds(self.study, self._fold_count, self.seed))
 
     @property
@@ -72,8 +93,46 @@ class Task:
             with stage("Fitting the propensity"):
                 return fit_propensity(self.study, self.folds, self.seed, self.in_sample)
 
+        if self._whole:
+            return Subset(self._whole.propensity, self._whole.study.observed)
         known = self.study.known_propensity
         return self._once(("propensity", self.in_sample), estimate if known is None else lambda: Known(known, estimate))
+
+    @property
+    def attrition(self) -> Attrition | None:
+        if self.study.observed.all():
+            return None
+        return self._once("attrition", lambda: fit_attrition(self.study, self.folds, self.seed))
+
+    @property
+    def prepared(self) -> "Task":
+        """What outcome models are fitted on: the rows with an outcome, weighted to stand for everybody, without
+        outliers and without their groups' fixed effects. It shares this task's folds and propensity.
+        """
+        if self._whole:
+            return self
+        study, memo, _ = self._once("prepared", self._prepare)
+        return self if study is self.study else Task(study, self.options, self.tuned, memo, self)
+
+    @property
+    def group_effects(self) -> Predictor | None:
+        """What the covariates can tell of the fixed effects that `prepared` lacks, as one output."""
+        if not self.study.groupings:
+            return None
+        plain, offsets = (
+            self.using(LearnOptions(folds=self._fold_count, seed=self.seed)),
+            self._once("prepared", self._prepare)[2],
+        )
+        return plain.prepared.regress("group", [Target(offsets, kind="outcome")]).model
+
+    def for_everybody(self, fitted: OutOfFold) -> Floats:
+        """From something fitted on `prepared`, the out-of-fold values of all this task's rows."""
+        observed = self.study.observed
+        if observed.all():
+            return fitted.values
+        values = np.empty((len(observed), fitted.values.shape[1]))
+        values[observed], values[~observed] = fitted.values, fitted.at(self.study.x[~observed], self.folds[~observed])
+        return values
 
     def outcomes(self, form: str | None = None) -> CrossFitted:
         """Each level's mean outcome: from one model (s), one per level (t), or those with importance weights (regt)."""
@@ -83,7 +142,11 @@ class Task:
         return fitted
 
     def means_and_propensity(self) -> tuple[Floats, Floats]:
-        means, propensity = workers.share(lambda fit: fit().values, [self.outcomes, lambda: self.propensity])
+        fits: list[Callable[[], Floats]] = [
+            lambda: self.for_everybody(self.prepared.outcomes()),
+            lambda: self.propensity.values,
+        ]
+        means, propensity = workers.share(lambda fit: fit(), fits)
         return means, propensity
 
     def regress(self, name: str, targets: Sequence[Target]) -> CrossFitted:
@@ -108,6 +171,8 @@ class Task:
 
     @property
     def _fold_count(self) -> int:
+        if self._whole:
+            return self._whole._fold_count
         return default_fold_count(len(self.study)) if self.options.folds in (None, 1) else self.options.folds or 0
 
     def _once(self, key: Hashable, build: Callable[[], Value]) -> Value:
@@ -116,6 +181,23 @@ class Task:
     def _record(self, name: str, chosen: list[Params]) -> None:
         if self.options.tune:
             self.tuned[name] = chosen
+
+    def _prepare(self) -> tuple[Study, Memo, Floats]:
+        study = self.study.complete()
+        offsets: Floats = np.zeros(0)
+        if attrition := self.attrition:
+            weight = study.weight / at_level(attrition.values, self.study.level)[self.study.observed]
+            study = replace(study, weight=weight / weight.mean())
+        if (y := without_outliers(study.y)) is not study.y:
+            study = replace(study, y=y)
+        if study.groupings:
+            # A first outcome model keeps the covariates' part, and the effects', from passing for the groups'.
+            first = replace(study, y=y - group_offsets(study), binary=False, groupings=())
+            whole = self.using(LearnOptions(folds=self._fold_count, seed=self.seed))
+            means = Task(first, whole.options, _whole=whole).outcomes().values
+            offsets = group_offsets(study, [means[:, 0], at_level(means, study.level) - means[:, 0]])
+            study = replace(first, y=y - offsets)
+        return study, Memo(), offsets
 
     def _fit_outcomes(self, form: str) -> tuple[CrossFitted, list[Params]]:
         study = self.study

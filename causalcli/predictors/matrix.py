@@ -38,7 +38,7 @@ class DesignMatrix:
 def design_matrix(
     x: Floats, categories: tuple[int, ...], squares: bool = False, limit: int = MAX_INDICATORS
 ) -> DesignMatrix:
-    """A column's categories past the `limit` commonest share the value of a missing value."""
+    """A column's categories past the `limit` commonest count as missing."""
     counts = np.minimum(categories, limit)
     numeric = np.flatnonzero(counts == 0)
     squared = [column for column in numeric if squares and len(np.unique(x[:, column])) > 2]

@@ -26,9 +26,9 @@ class Response:
     def of_effects(cls, effects: Predictor, n_levels: int) -> "Response":
         return cls(mix([(effects, np.eye(n_levels)[1:])]), n_levels, has_baseline=False)
 
-    def with_baseline(self, means: Predictor) -> "Response":
-        """The same effects, on top of the control's column of another model's means."""
-        spread = np.outer(np.eye(self.n_levels)[0], np.ones(self.n_levels))
+    def with_baseline(self, means: Predictor, outputs: int) -> "Response":
+        """The same effects, with the first of another model's outputs added to the baseline."""
+        spread = np.outer(np.eye(outputs)[0], np.ones(self.n_levels))
         return replace(self, means=mix([(self.means, np.eye(self.n_levels)), (means, spread)]), has_baseline=True)
 
     @cached_property

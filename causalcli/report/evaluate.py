@@ -57,9 +57,13 @@ def _average_effects(result: Evaluation) -> Page:
         ),
     ]
     if result.placebo_passed is not None:
-        found = "no effect, as it should" if result.placebo_passed else "an effect"
+        found = "no effect" if result.placebo_passed else "an effect"
+        limit = "It is drawn from the fitted propensities, so it cannot reveal confounding that those miss."
         rows = [[level.level, _with_error(level.placebo)] for level in result.levels]
-        blocks += [Paragraph(f"A placebo treatment shows {found}."), Details([Grid(["level", "placebo effect"], rows)])]
+        blocks += [
+            Paragraph(f"A placebo treatment shows {found}. {limit}"),
+            Details([Grid(["level", "placebo effect"], rows)]),
+        ]
     return blocks
 
 
@@ -111,7 +115,7 @@ def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Pa
     value = _with_error(policy)
     return [
         Heading("Following the recommendations"),
-        Paragraph(f"The model recommends {shares}. The mean {outcome} would be {value}."),
+        Paragraph(f"The model recommends {shares}, {policy.purpose}. The mean {outcome} would be {value}."),
         Grid(["compared with", "gain per row", "95% interval"], rows),
     ]
 

@@ -18,6 +18,8 @@ class LevelResult:
     se: float | None = None
     lower: float | None = None
     upper: float | None = None
+    bias_bound: float | None = None
+    missing_outcomes: int | None = None
     p_value: float | None = None
     """For heterogeneity, corrected for the number of levels."""
     effective_rows: float | None = None
@@ -31,7 +33,8 @@ def level_results(population: Population, labels: Sequence[str], verdict: Verdic
         LevelResult(
             label,
             overlap.rows,
-            **effect.figures("ate"),
+            **effect.figures("ate") | {"bias_bound": effect.bias_bound or 0.0},
+            missing_outcomes=overlap.missing_outcomes,
             p_value=p_value,
             effective_rows=overlap.effective_rows,
             unsupported_share=overlap.unsupported_share,

@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
-from causalcli.designs.unconfounded import Unconfounded
+from causalcli.designs.design import Design
 from causalcli.diagnostics.balance import Imbalance, balance
 from causalcli.errors import DataError
 from causalcli.explain.wording import feature_words
 from causalcli.inference.ranking import Ranking
 from causalcli.study.covariates import Covariate, learn_covariate
-from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
 from causalcli.tables.column import Column
 from causalcli.tables.names import quoted
@@ -80,14 +79,15 @@ def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | 
     return PlotData(effects[rows], None if truth is None else truth[rows], axis)
 
 
-def design_plot_data(study: Study, encoding: Encoding, propensity: Floats, inverse: Floats) -> DesignPlotData:
+def design_plot_data(design: Design, encoding: Encoding) -> DesignPlotData:
+    study, propensity = design.study, design.propensity
     rows = sample_rows(len(study), 4 * ROWS, seed=0)
-    imbalances = balance(study, inverse, partial(feature_words, encoding))
+    imbalances = balance(study, design.inverse, partial(feature_words, encoding))
     return DesignPlotData(encoding.labels, propensity[rows], study.level[rows], imbalances)
 
 
-def with_design(data: PlotData, design: Unconfounded, encoding: Encoding, rankings: list[Ranking]) -> PlotData:
-    overlap = design_plot_data(design.study, encoding, design.propensity, design.inverse)
+def with_design(data: PlotData, design: Design, encoding: Encoding, rankings: list[Ranking]) -> PlotData:
+    overlap = design_plot_data(design, encoding)
     return replace(data, design=overlap, rankings=rankings)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalcli.arrays import Ints, weighted_mean
-from causalcli.designs.unconfounded import Unconfounded
+from causalcli.designs.design import Design
 from causalcli.diagnostics.overlap import Overlap, mostly_where, overlap, thin_finding, unsupported_finding
 from causalcli.errors import DataError
 from causalcli.notices import Notice
@@ -18,32 +18,32 @@ from causalcli.tables.names import counted, quoted
 class Population:
     """All the study's rows, or with --trim the supported ones."""
 
-    design: Unconfounded
+    design: Design
     rows: Ints | slice
     overlaps: list[Overlap]
     notices: list[Notice]
 
 
-def population_of(design: Unconfounded, encoding: Encoding, trim: bool) -> Population:
+def population_of(design: Design, encoding: Encoding, trim: bool) -> Population:
     rows: Ints | slice = slice(None)
     notices = []
     if trim:
         rows, notice = _trimmed(design, encoding)
         design, notices = design.take(rows), [notice]
-    overlaps = overlap(design.study, design.propensity, design.inverse, design.cutoffs)
+    overlaps = overlap(design)
     if finding := unsupported_finding(design.study, encoding, design.unsupported, overlaps):
-        remedy = "Effects on those rows are extrapolated, and the intervals are widened for it."
+        remedy = "Effects on those rows are extrapolated, and the intervals allow for that beside the standard errors."
         notices.append(Notice("poor-overlap", f"{finding} {remedy} --trim estimates on the other rows."))
     elif finding := thin_finding(encoding, overlaps):
         notices.append(Notice("thin-overlap", f"{finding} The intervals allow for that; more rows would narrow them."))
     return Population(design, rows, overlaps, notices)
 
 
-def _trimmed(design: Unconfounded, encoding: Encoding) -> tuple[Ints, Notice]:
+def _trimmed(design: Design, encoding: Encoding) -> tuple[Ints, Notice]:
     """The rows that are supported at every level, and who is left out."""
     study = design.study
     left_out = np.logical_or.reduce(design.unsupported, axis=1)
-    remaining = np.bincount(study.level[~left_out], minlength=study.n_levels)
+    remaining = study.tally(~left_out & study.observed)
     if remaining.min() < MIN_LEVEL_ROWS:
         raise DataError(
             f"--trim leaves {counted(int(remaining.min()))} of level {quoted(encoding.labels[remaining.argmin()])}:"
@@ -52,7 +52,8 @@ def _trimmed(design: Unconfounded, encoding: Encoding) -> tuple[Ints, Notice]:
     if not left_out.any():
         return np.flatnonzero(~left_out), Notice("trimmed", "--trim left out no row: all are supported.", "note")
     message = (
-        f"--trim left out {counted(int(left_out.sum()))} ({weighted_mean(left_out, study.weight):.0%})"
-        f"{mostly_where(study, encoding, left_out)}. The estimates hold for the other {counted(int(remaining.sum()))}."
+        f"--trim left out {counted(int(study.tally(left_out).sum()))} ({weighted_mean(left_out, study.weight):.0%})"
+        f"{mostly_where(study, encoding, left_out)}."
+        f" The estimates hold for the other {counted(int(study.tally(~left_out).sum()))}."
     )
     return np.flatnonzero(~left_out), Notice("trimmed", message)

@@ -1,10 +1,11 @@
 """A study as the learners see it: numbers only, with the control as level 0."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,21 @@ class Study:
     doses: tuple[float, ...] | None
     """Each level's value, where all the levels are numbers."""
     y: Floats
-    """float64, in the user's units."""
+    """float64, in the user's units. NaN where the outcome is missing."""
     binary: bool
     weight: Floats
-    """Positive sampling weights that average 1."""
+    """Positive, with a mean of 1: the sampling weight times the count."""
     cluster: Ints | None = None
     known_propensity: Floats | None = None
     """(rows, levels), where the user stated how levels were assigned."""
+    groupings: tuple[Ints, ...] = ()
+    """Sites, stores and the like, that are adjusted for as fixed effects: each row's code in each."""
+    splits_clusters: bool = False
+    """Whether folds cut through clusters, as they must for a model to learn what each one does."""
+    count: Floats | None = None
+    """How many people each row stands for."""
+    part: Ints | None = None
+    """With counts, the people are dealt to parts at random, and a row holds those of one part."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -34,14 +43,25 @@ class Study:
         """Each row's independent unit."""
         return np.arange(len(self)) if self.cluster is None else self.cluster
 
+    @cached_property
+    def observed(self) -> Bools:
+        return ~np.isnan(self.y)
+
+    @cached_property
+    def people(self) -> int:
+        return len(self) if self.count is None else int(self.count.sum())
+
+    def tally(self, rows: Bools | None = None) -> Ints:
+        """The people at each level, among these rows."""
+        count = self.count if rows is None else rows * (1 if self.count is None else self.count)
+        return np.bincount(self.level, count, self.n_levels).astype(int)
+
+    def complete(self) -> "Study":
+        """The rows that have an outcome."""
+        return self if self.observed.all() else self.take(np.flatnonzero(self.observed))
+
     def take(self, rows: Ints) -> "Study":
+        names = ("x", "level", "y", "cluster", "known_propensity", "count", "part")
+        taken = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
         weight = self.weight[rows]
-        return replace(
-            self,
-            x=self.x[rows],
-            level=self.level[rows],
-            y=self.y[rows],
-            weight=weight / weight.mean(),
-            cluster=None if self.cluster is None else self.cluster[rows],
-            known_propensity=None if self.known_propensity is None else self.known_propensity[rows],
-        )
+        return replace(self, **taken, weight=weight / weight.mean(), groupings=tuple(g[rows] for g in self.groupings))

@@ -1,15 +1,15 @@
 """The treatment's levels: which there are, which is the control, and each row's code."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Ints
 from causalcli.errors import DataError, UsageError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.serialize import stored
+from causalcli.study.bins import cut_around, cut_doses, lone_dose
 from causalcli.tables import arrow, spellings
 from causalcli.tables.column import Column
 from causalcli.tables.names import counted, listed, normalize, quoted
@@ -141,40 +141,24 @@ def _binned(column: Column, bins: int, control: str | None) -> tuple[Levels, lis
     if not 2 <= bins <= MAX_LEVELS:
         raise UsageError(f"--bins takes a number from 2 to {MAX_LEVELS}.")
     values = column.numbers("--bins needs a treatment of numbers.")
-    values = values[~np.isnan(values)]
-    if not len(values) or values.min() == values.max():
+    values = np.sort(values[~np.isnan(values)])
+    if not len(values) or values[0] == values[-1]:
         raise DataError(f"The treatment {quoted(column.name)} does not vary, so it cannot be cut. Check -t.")
-    ends = _bin_ends(values, bins)
-    edges = ends[1:-1]
+    named = None if control is None else number(control, ".")
+    alone = lone_dose(values, named)
+    labels, edges = cut_doses(values, bins) if alone is None else cut_around(values, bins, alone)
     code = np.searchsorted(edges, values)
     doses = np.bincount(code, values) / np.bincount(code)
-    labels = [f"{low:.15g}..{high:.15g}" for low, high in pairwise(ends)]
-    first = 0
+    first = 0 if alone is None else int(np.searchsorted(edges, alone))
     if control in labels:
         first = labels.index(control)
     elif control is not None:
-        if (dose := number(control, ".")) is None or not ends[0] <= dose <= ends[-1]:
+        if named is None or not values[0] <= named <= values[-1]:
             raise DataError(f"--control {quoted(control)} is neither a bin nor a dose in one: {listed(labels)}.")
-        first = int(np.searchsorted(edges, dose))
+        first = int(np.searchsorted(edges, named))
     order = [first, *(other for other in range(len(labels)) if other != first)]
     message = f"{quoted(column.name)} is cut into {len(labels)} levels, each with its upper end: {listed(labels)}."
     notice = Notice("binned", message, "note")
     if len(labels) < bins:
         notice = Notice("binned", f"{message} Too many rows share a value for {bins}.")
-    return Levels(tuple(labels[i] for i in order), tuple(doses[order].tolist()), tuple(edges.tolist())), [notice]
-
-
-def _bin_ends(values: Floats, bins: int) -> Floats:
-    """Quantiles, with the fewest digits that move under 1% of a bin's rows. No bin is empty."""
-    ordered = np.sort(values)
-    cuts = np.quantile(ordered, np.arange(1, bins) / bins, method="inverted_cdf")
-    cuts = np.unique(np.minimum(cuts, ordered[ordered < ordered[-1]][-1]))
-    below = np.searchsorted(ordered, cuts, "right")
-    coarsest = -int(np.floor(np.log10(np.ptp(ordered))))
-    for digits in range(coarsest + 1, coarsest + 16):
-        ends = np.round(np.concatenate([ordered[:1], cuts, ordered[-1:]]), digits) + 0.0
-        moved = np.searchsorted(ordered, ends[1:-1], "right")
-        filled = (np.diff([0, *moved, len(ordered)]) > 0).all()
-        if filled and np.abs(moved - below).max() <= len(ordered) / bins / 100:
-            return ends
-    return np.concatenate([ordered[:1], cuts, ordered[-1:]])
+    return Levels(tuple(labels[i] for i in order), tuple(doses[order].tolist()), tuple(edges)), [notice]

@@ -12,11 +12,14 @@ from causalcli.notices import Notice, stage
 from causalcli.options import ReadOptions, StudyOptions
 from causalcli.study import roles
 from causalcli.study.batches import covariate_columns
+from causalcli.study.counts import dealt
 from causalcli.study.covariates import IDENTIFIER, MAX_CATEGORIES, MIN_CATEGORY_ROWS, Covariate, learn_covariate
 from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.levels import learn_levels
-from causalcli.study.units import Dropped, Units, find_units
+from causalcli.study.structure import Structure, find_structure
+from causalcli.study.structure.dependence import possible_units, repeated_rows
+from causalcli.study.units import Units, find_units
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -31,11 +34,13 @@ class Inputs:
     study: Study
     encoding: Encoding
     rows: Ints
-    """The table's rows that are the study's."""
+    """The table's row for each of the study's."""
     table: Table
     left_out: dict[str, str]
     """Columns that are not covariates, and why."""
-    dropped: Dropped
+    structure: Structure
+    records: Study
+    """The study with a row for each of the table's, whatever its count."""
     notices: list[Notice]
     columns: dict[str, Column] = field(repr=False)
     """Those that were read beside the study, with all the table's rows."""
@@ -61,25 +66,34 @@ def read_study(
     also = [*map(table.require, also), *reserved]
     pool = roles.covariate_pool(table, options, reserved)
     with stage(f"Reading {table.name}"):
-        cache = cache_study(table, options, [*pool.names, *also], as_typed={*pool.categorical, *also})
+        cache, suspects = cache_study(table, options, [*pool.names, *also], as_typed={*pool.categorical, *also})
         levels, notices = learn_levels(cache.column(options.treatment), options)
         units = find_units(cache, levels, options)
-        covariates, left_out = _learn_covariates(cache, units, pool)
+        learnt = {
+            name: learn_covariate(cache.column(name).where(units.kept), name in pool.categorical, name in pool.chosen)
+            for name in pool.names
+        }
+        structure = find_structure(cache, suspects, learnt, units, options)
+        covariates, left_out = _covariates_of(learnt, structure, pool)
         notices += _covariate_notices(covariates, left_out, pool.chosen)
         encoding = Encoding(covariates, levels, asdict(options), table.missing)
         columns = {name: cache.column(name) for name in also}
         x = encode_cached(cache, encoding, units.kept, Novelties())
-    return assembled(table, encoding, units, x, columns, notices, left_out)
+        return assembled(table, encoding, units, structure, x, columns, notices, left_out)
 
 
-def cache_study(table: Table, options: StudyOptions, names: list[str], as_typed: set[str]) -> ColumnCache:
-    """The columns with a role, and those of `names`."""
-    names = [*roles.role_columns(table, options), *names]
-    cache = ColumnCache(table, names, set(names) - {options.treatment, options.cluster or "", *as_typed})
+def cache_study(
+    table: Table, options: StudyOptions, names: list[str], as_typed: set[str]
+) -> tuple[ColumnCache, list[str]]:
+    """The columns with a role, those of `names`, and those that may be the unit of assignment; and the last's names."""
+    with_roles = roles.role_columns(table, options)
+    suspects = possible_units(table, options.treatment, set(with_roles) - {options.cluster})
+    numeric = {*with_roles, *names} - {options.treatment, options.cluster or "", *as_typed}
+    cache = ColumnCache(table, [*with_roles, *names, *suspects], numeric)
     if ends_in_total(cache.column(options.outcome)):
         cache.drop_last_row()
         table.note("totals-row", f"The last row of {table.name} is left out: its outcome is the total of the others.")
-    return cache
+    return cache, suspects
 
 
 def encode_cached(cache: ColumnCache, encoding: Encoding, kept: Bools, novelties: Novelties) -> Floats:
@@ -96,6 +110,7 @@ def assembled(
     table: Table,
     encoding: Encoding,
     units: Units,
+    structure: Structure,
     x: Floats,
     columns: dict[str, Column],
     notices: list[Notice],
@@ -108,22 +123,31 @@ def assembled(
         n_levels=len(encoding.labels),
         doses=encoding.levels.doses,
         y=units.y,
-        binary=bool(((units.y == 0) | (units.y == 1)).all()),
+        binary=bool(((units.y == 0) | (units.y == 1) | np.isnan(units.y)).all()),
         weight=units.weight,
-        cluster=units.cluster,
+        cluster=structure.cluster,
         known_propensity=units.known_propensity,
+        groupings=tuple(structure.groupings.values()),
+        splits_clusters=structure.splits_clusters,
+        count=units.count,
     )
-    notices = [*table.notices, *notices, *units.notices]
-    return Inputs(study, encoding, np.flatnonzero(units.kept), table, left_out, units.dropped, notices, columns)
+    notices, rows = [*table.notices, *notices, *units.notices, *structure.notices], np.flatnonzero(units.kept)
+    if study.cluster is None and encoding.options.cluster is None and (repeats := repeated_rows(study)):
+        study = replace(study, cluster=repeats[0])
+        notices.append(repeats[1])
+    records = study
+    if study.count is not None:
+        study, source = dealt(study)
+        rows = rows[source]
+    return Inputs(study, encoding, rows, table, left_out, structure, records, notices, columns)
 
 
-def _learn_covariates(
-    cache: ColumnCache, units: Units, pool: roles.CovariatePool
+def _covariates_of(
+    learnt: dict[str, Covariate | str], structure: Structure, pool: roles.CovariatePool
 ) -> tuple[tuple[Covariate, ...], dict[str, str]]:
-    learnt = {
-        name: learn_covariate(cache.column(name).where(units.kept), name in pool.categorical, name in pool.chosen)
-        for name in pool.names
-    }
+    revised = learnt | structure.covariates
+    # A model needs one covariate, even if that is adjusted for already.
+    learnt = revised if any(isinstance(found, Covariate) for found in revised.values()) else learnt
     covariates = tuple(found for found in learnt.values() if isinstance(found, Covariate))
     left_out = pool.left_out | {name: found for name, found in learnt.items() if isinstance(found, str)}
     if not covariates:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import StudyOptions
+from causalcli.study.covariates import _ID_NAME
 from causalcli.study.propensity import propensity_columns
 from causalcli.tables.names import Header, listed, normalize, quoted
 
 MAX_COVARIATES = 10_000
+NO_CLUSTER = "none"
 
 
 @dataclass(frozen=True)
@@ -23,26 +25,37 @@ class CovariatePool:
     left_out: dict[str, str]
 
 
+def stated_cluster(options: StudyOptions) -> str | None:
+    return None if options.cluster == NO_CLUSTER else options.cluster
+
+
 def with_table_names(header: Header, options: StudyOptions, reason: str = "") -> StudyOptions:
     """The options with each role's column as the table spells it."""
+    cluster = stated_cluster(options)
     options = replace(
         options,
         treatment=header.require(options.treatment, reason or "Name the treatment with -t."),
         outcome=header.require(options.outcome, reason or "Name the outcome with -y."),
         weight=options.weight and header.require(options.weight, reason or "It is needed for --weight."),
-        cluster=options.cluster and header.require(options.cluster, reason or "It is needed for --cluster."),
+        count=options.count and header.require(options.count, reason or "It is needed for --count."),
+        cluster=header.require(cluster, reason or "It is needed for --cluster.") if cluster else options.cluster,
     )
-    named = [name for name in (options.treatment, options.outcome, options.weight, options.cluster) if name]
+    named = [
+        name
+        for name in (options.treatment, options.outcome, options.weight, options.count, stated_cluster(options))
+        if name
+    ]
     for name in named:
         if named.count(name) > 1:
-            raise UsageError(f"{quoted(name)} is given to two of -t, -y, --weight and --cluster. Give each its own.")
+            raise UsageError(f"{quoted(name)} is given to two of -t, -y, --weight, --count and --cluster. Drop one.")
     return options
 
 
 def role_columns(header: Header, options: StudyOptions) -> dict[str, str]:
     roles = dict.fromkeys(propensity_columns(header, options.propensity), "a propensity")
     named = [
-        (options.cluster, "the cluster"),
+        (stated_cluster(options), "the cluster"),
+        (options.count, "the count"),
         (options.weight, "the weight"),
         (options.outcome, "the outcome"),
         (options.treatment, "the treatment"),
@@ -51,7 +64,10 @@ def role_columns(header: Header, options: StudyOptions) -> dict[str, str]:
 
 
 def covariate_pool(header: Header, options: StudyOptions, reserved: Sequence[str]) -> CovariatePool:
-    barred = {name: "holds effects" for name in header.columns if normalize(name).startswith(("true_", "cate_"))}
+    barred = {name: "holds effects" for name in header.columns if holds_effects(name)}
+    levels = {name.strip()[len("cate_") :] for name in barred if normalize(name).startswith("cate_")}
+    if any(header.find(f"outcome_{level}") for level in levels):  # As predict --outcomes writes them.
+        barred |= {name: "holds predictions" for name in header.columns if normalize(name).startswith("outcome_")}
     barred |= dict.fromkeys(reserved, "has another role") | role_columns(header, options)
     if not options.features and not options.exclude:
         raise _features_required(header, barred)
@@ -84,3 +100,11 @@ def _features_required(header: Header, barred: dict[str, str]) -> UsageError:
         f" from a confounder, and one ruins the answer.\nThe columns are {listed(map(quoted, names), 100)}."
         f"\nIf all of them were known before treatment, add: -x {flag}"
     )
+
+
+def holds_effects(name: str) -> bool:
+    return normalize(name).startswith(("true_", "cate_"))
+
+
+def names_identifier(name: str) -> bool:
+    return bool(_ID_NAME.search(name))

@@ -1,4 +1,4 @@
-"""Which rows are units of the study, with each one's level, outcome, weight and cluster."""
+"""Which rows are units of the study, with each one's level, outcome, weight, count and stated cluster."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.study.levels import Levels
 from causalcli.study.propensity import known_propensity
+from causalcli.study.roles import stated_cluster
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -21,15 +22,6 @@ MIN_LEVEL_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Dropped:
-    """Rows that were left out."""
-
-    no_treatment: int
-    no_outcome: dict[str, int]
-    """For every level."""
-
-
-@dataclass(frozen=True)
 class Units:
     kept: Bools
     level: Ints
@@ -37,7 +29,7 @@ class Units:
     weight: Floats
     cluster: Ints | None
     known_propensity: Floats | None
-    dropped: Dropped
+    count: Floats | None
     notices: list[Notice]
 
 
@@ -45,35 +37,45 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
     column = cache.column
     treatment = column(options.treatment)
     level = levels.codes(treatment)
-    treated = level >= 0
+    kept, notices = level >= 0, []
+    if untreated := int((~kept).sum()):
+        notices.append(Notice("no-treatment", f"Left out for lack of a treatment: {counted(untreated)}."))
     y = np.full(len(level), np.nan)
-    y[treated] = _outcomes(column(options.outcome).where(treated))
-    kept = ~np.isnan(y)
-    lacking = np.bincount(level[treated & ~kept], minlength=len(levels.labels))
-    dropped = Dropped(int((~treated).sum()), dict(zip(levels.labels, lacking.tolist(), strict=True)))
-    notices = _dropped_notices(dropped)
-    weight = np.ones(len(level))
+    y[kept] = outcomes_in(column(options.outcome).where(kept))
+    weight, count = np.ones(len(level)), np.ones(len(level))
     if options.weight:
-        weight[kept] = weights_in(column(options.weight).where(kept))
-        if weightless := int((weight == 0).sum()):
-            notices.append(Notice("zero-weights", f"Left out for a weight of 0: {counted(weightless)}.", "note"))
-        kept &= weight > 0
-    cluster = _clusters(column(options.cluster).where(kept)) if options.cluster else None
-    level, y, weight = level[kept], y[kept], weight[kept]
-    if not len(y):
+        # A survey gives no weight to those who did not answer, and the others' weights already stand for them.
+        stated = column(options.weight).where(kept)
+        unanswered = np.isnan(y[kept]) & np.isnan(stated.numbers())
+        weight[kept] = 0
+        weight[np.flatnonzero(kept)[~unanswered]] = weights_in(stated.where(~unanswered))
+    if options.count:
+        count[kept] = counts_in(column(options.count).where(kept))
+    weight *= count
+    if weightless := int((weight[kept] == 0).sum()):
+        notices.append(Notice("zero-weights", f"Left out for a weight or count of 0: {counted(weightless)}.", "note"))
+    kept &= weight > 0
+    cluster = _clusters(column(name).where(kept)) if (name := stated_cluster(options)) else None
+    level, y, weight, count = level[kept], y[kept], weight[kept], count[kept]
+    observed = ~np.isnan(y)
+    if not observed.any():
         raise DataError(f"No row has both a treatment and an outcome in {quoted(options.outcome)}. Check -y.")
-    _refuse_small_levels(treatment.where(kept), level, cluster, levels)
-    if y.min() == y.max():
+    _refuse_small_levels(treatment.where(kept), level, count * observed, cluster, levels)
+    if np.ptp(y[observed]) == 0:
         raise DataError(
-            f"The outcome {quoted(options.outcome)} is {y[0]:g} in every row, so it shows no effect. Check -y."
+            f"The outcome {quoted(options.outcome)} is {np.nanmax(y):g} in every row, so it shows no effect. Check -y."
         )
+    lacking = np.bincount(level, count * ~observed).astype(int).tolist()
+    if found := [f"{counted(n)} of {quoted(label)}" for label, n in zip(levels.labels, lacking, strict=True) if n]:
+        message = "The effects are for everybody, taking the covariates and the level to explain who has an outcome."
+        notices.append(Notice("no-outcome", f"The outcome is missing in {listed(found)}. {message}"))
     weight, known = weight / weight.mean(), None
-    if stated := options.propensity:
-        known = known_propensity(stated, cache.table, lambda name: column(name).where(kept), levels, level, weight)
-    return Units(kept, level, y, weight, cluster, known, dropped, notices)
+    if shares := options.propensity:
+        known = known_propensity(shares, cache.table, lambda name: column(name).where(kept), levels, level, weight)
+    return Units(kept, level, y, weight, cluster, known, count if options.count else None, notices)
 
 
-def _outcomes(column: Column) -> Floats:
+def outcomes_in(column: Column) -> Floats:
     """Yes and no count where they lead the column. Among numbers they are stray words."""
     first = arrow.to_text(column.cells.drop_null()[:100]).to_pylist()
     flags = are_flags(cell for cell in first if not column.is_missing(cell))
@@ -84,6 +86,13 @@ def weights_in(column: Column) -> Floats:
     weight = column.numbers()
     column.refuse_any(~(weight >= 0), "is no weight. --weight needs a number of 0 or more in every row.")
     return weight
+
+
+def counts_in(column: Column) -> Floats:
+    count = column.numbers()
+    wrong = ~((count >= 0) & (count % 1 == 0) & (count < 2**53))
+    column.refuse_any(wrong, "is no count. --count needs a whole number in every row; other weights go in --weight.")
+    return count
 
 
 def _clusters(column: Column) -> Ints:
@@ -99,8 +108,10 @@ def _clusters(column: Column) -> Ints:
     return codes
 
 
-def _refuse_small_levels(treatment: Column, level: Ints, cluster: Ints | None, levels: Levels) -> None:
-    rows = np.bincount(level, minlength=len(levels.labels))
+def _refuse_small_levels(
+    treatment: Column, level: Ints, outcomes: Floats, cluster: Ints | None, levels: Levels
+) -> None:
+    rows = np.bincount(level, outcomes, len(levels.labels)).astype(int)
     if small := np.flatnonzero(rows < MIN_LEVEL_ROWS).tolist():
         found = listed((f"{quoted(levels.labels[code])} has {counted(rows[code])}" for code in small), 8)
         if rows[small[0]]:
@@ -112,17 +123,8 @@ def _refuse_small_levels(treatment: Column, level: Ints, cluster: Ints | None, l
             f"Each level of {quoted(treatment.name)} needs {MIN_LEVEL_ROWS} rows with an outcome, but {found}. {remedy}"
         )
     for code, label in enumerate(levels.labels):
-        if cluster is not None and np.ptp(cluster[level == code]) == 0:
+        if cluster is not None and np.ptp(cluster[(level == code) & (outcomes > 0)]) == 0:
             raise DataError(
                 f"Level {quoted(label)} lies in one cluster, and each level needs two."
                 " Check --cluster, or remove or merge the level."
             )
-
-
-def _dropped_notices(dropped: Dropped) -> list[Notice]:
-    notices = []
-    if dropped.no_treatment:
-        notices.append(Notice("no-treatment", f"Left out for lack of a treatment: {counted(dropped.no_treatment)}."))
-    if lacking := [f"{counted(rows)} of {quoted(label)}" for label, rows in dropped.no_outcome.items() if rows]:
-        notices.append(Notice("no-outcome", f"Left out for lack of an outcome: {listed(lacking)}."))
-    return notices

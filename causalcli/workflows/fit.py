@@ -10,11 +10,10 @@ from platform import python_version
 import numpy as np
 
 from causalcli import __version__
-from causalcli.arrays import Floats, sample_rows, weighted_mean, weighted_sd
-from causalcli.designs.unconfounded import Unconfounded
+from causalcli.arrays import Floats, Ints, sample_rows, weighted_sd
+from causalcli.designs.design import Design, unsupported_share
 from causalcli.diagnostics.drift import profile_of
 from causalcli.diagnostics.fingerprint import fingerprint
-from causalcli.diagnostics.leaks import refuse_leaks
 from causalcli.errors import DataError, UsageError
 from causalcli.explain.importance import drivers
 from causalcli.inference.calibration import Verdict, verdict, verdict_words
@@ -23,6 +22,7 @@ from causalcli.learners import check_options, learner_named
 from causalcli.learners.fit import BlendEntry, Fit
 from causalcli.learners.held_out import cross_fitted, held_out_design, held_out_effects, response_of
 from causalcli.model.model import Model, Support, Training
+from causalcli.model.unknowns import Unknowns
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
@@ -33,6 +33,7 @@ from causalcli.regressors.contract import Params
 from causalcli.results.levels import LevelResult, level_results
 from causalcli.results.plot_data import Against, PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.population import Population, population_of
+from causalcli.results.vetting import vetted
 from causalcli.study.batches import CovariateBatches
 from causalcli.study.effect_columns import TRUE, columns_by_level, true_effects
 from causalcli.study.level_columns import level_columns
@@ -69,6 +70,8 @@ class Summary:
     notices: list[Notice]
     verdict: str | None = None
     heterogeneity_found: bool | None = None
+    cluster: str | None = None
+    fixed_effects: list[str] = field(default_factory=list)
     trimmed_rows: int = 0
     """Left out of the estimates and of the counts above, but not of the model."""
 
@@ -88,7 +91,7 @@ class FitResult:
         with table_writer(path) as write:
             for kept, x in CovariateBatches(self.inputs.table, encoding, keep=None):
                 first, last = np.searchsorted(rows, [start, start + len(x)])
-                effects = self.model.effects(x) if last - first < len(x) else self.out_of_fold[first:last]
+                effects = self.model.effects(x)
                 effects[rows[first:last] - start] = self.out_of_fold[first:last]
                 write(with_columns(kept, level_columns("cate_{}", encoding.labels[1:], effects)))
                 start += len(x)
@@ -105,39 +108,39 @@ def fit(
 ) -> FitResult:
     check_options(learn)
     summarise, against, direction = not options.no_summary, options.against, stated_direction(options)
+    if against and not plots:
+        raise UsageError("--against chooses the axis of a report's plot, and no report is asked for. Leave it out.")
     if (options.trim or against) and not summarise:
         raise UsageError("--trim and --against shape the summary, and --no-summary skips it. Give one or the other.")
     table = open_study(source, read, study)
     plotted = [*filter(None, [against]), *columns_by_level(table, TRUE).values()] if plots else []
-    inputs = read_study(table, read, study, also=plotted)
+    inputs = vetted(read_study(table, read, study, also=plotted))
     axis = as_covariate(inputs.column(against)) if against else None
     task, encoding = Task(inputs.study, learn), inputs.encoding
-    leaks = refuse_leaks(task.study, encoding)
     learnt = learner_named(learn.learner).learn(task)
-    summary = _summary(inputs, task, learnt, leaks)
+    summary = _summary(inputs, task, learnt)
     held_out = held_out_effects(task, learnt) if out_of_fold or summarise else None
     support = plot_data = None
     if summarise and held_out is not None:
         design = held_out_design(task, learnt)
-        share = weighted_mean(np.logical_or.reduce(design.unsupported, axis=1), task.study.weight)
-        support = Support(cross_fitted(task).propensity.model, design.cutoffs, share)
+        support = Support(cross_fitted(task).propensity.model, design.cutoffs, unsupported_share(design))
         population = population_of(design, encoding, options.trim)
         calibration = verdict(population.design, held_out[population.rows], task.folds[population.rows])
         summary = _with_estimates(summary, population, encoding.labels, calibration, learnt.response)
-        plot_data = _plot_data(inputs, design, population, held_out, axis) if plots else None
-    training = Training(profile_of(task.study.x, task.study.categories), fingerprint(task.study), support)
-    response = response_of(task, learnt, summarise)
+        plot_data = _plot_data(inputs, design, population, held_out, task.folds, axis) if plots else None
+    response, profile = response_of(task, learnt, summarise), profile_of(task.study.x, task.study.categories)
+    training = Training(profile, fingerprint(inputs.records.complete()), support, Unknowns.of(task.study, response))
     model = Model(
         encoding, response, task.study.binary, asdict(learn), asdict(summary), _versions(), training, direction
     )
     return FitResult(model, summary, inputs, held_out, plot_data)
 
 
-def _summary(inputs: Inputs, task: Task, learnt: Fit, leaks: list[Notice]) -> Summary:
+def _summary(inputs: Inputs, task: Task, learnt: Fit) -> Summary:
     study, encoding, options = task.study, inputs.encoding, task.options
     learner = learner_named(options.learner)
-    counts = np.bincount(study.level).tolist()
-    notices = [*inputs.notices, *leaks]
+    counts = study.tally().tolist()
+    notices = list(inputs.notices)
     if learner.keeps:
         notices.append(Notice("keeps-rows", f"This model file keeps {learner.keeps}. Guard it like the table."))
     return Summary(
@@ -145,7 +148,7 @@ def _summary(inputs: Inputs, task: Task, learnt: Fit, leaks: list[Notice]) -> Su
         outcome=encoding.options.outcome,
         control=encoding.labels[0],
         control_rows=counts[0],
-        rows=len(study),
+        rows=study.people,
         levels=list(map(LevelSummary, encoding.labels[1:], counts[1:])),
         learner=options.learner,
         base=(options.base or DEFAULT_BASE) if "base" in learner.uses else None,
@@ -153,6 +156,8 @@ def _summary(inputs: Inputs, task: Task, learnt: Fit, leaks: list[Notice]) -> Su
         left_out=inputs.left_out,
         blend=list(learnt.blend),
         tuned=task.tuned,
+        cluster=inputs.structure.cluster_name,
+        fixed_effects=list(inputs.structure.groupings),
         notices=notices,
     )
 
@@ -166,9 +171,9 @@ def _with_estimates(
     each = zip(level_results(population, labels, calibration), spreads, calibration.slopes, strict=True)
     return replace(
         summary,
-        rows=len(study),
+        rows=study.people,
         control_rows=population.overlaps[0].rows,
-        trimmed_rows=summary.rows - len(study),
+        trimmed_rows=summary.rows - study.people,
         levels=[LevelSummary(**vars(level), cate_sd=spread, slope=slope.value) for level, spread, slope in each],
         verdict=verdict_words(labels[1:], calibration),
         heterogeneity_found=any(calibration.found),
@@ -177,13 +182,13 @@ def _with_estimates(
 
 
 def _plot_data(
-    inputs: Inputs, design: Unconfounded, population: Population, effects: Floats, against: Against | None
+    inputs: Inputs, design: Design, population: Population, effects: Floats, folds: Ints, against: Against | None
 ) -> PlotData:
     study, encoding, truth = inputs.study, inputs.encoding, None
     against = against or drivers(encoding, study.x, study.weight, effects)[1]
     with suppress(DataError):  # The truth only adds a line to a plot, so it is passed over if it does not fit.
         truth = true_effects(inputs)
-    ranked = rankings(population.design, effects[population.rows])[0]
+    ranked = rankings(population.design, effects[population.rows], folds[population.rows])[0]
     return with_design(effects_plot_data(effects, truth, against), design, encoding, ranked)
 
 

@@ -19,6 +19,7 @@ from causalcli.simulation.scenario import Columns, Label
 from causalcli.simulation.world import World, check_knobs
 from causalcli.study.level_columns import level_columns
 from causalcli.study.loading import Inputs, read_study
+from causalcli.study.roles import stated_cluster
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.names import listed, normalize, quoted
@@ -40,6 +41,9 @@ def lookalike_world(
     if generator not in GENERATORS:
         raise UsageError(f"There is no generator {generator!r}. Choose {' or '.join(GENERATORS)}.")
     inputs = read_study(source, read or ReadOptions(), options)
+    if inputs.study.count is not None:
+        raise UsageError("--from draws one outcome for each row, so it cannot take --count. Give a row per person.")
+    inputs = replace(inputs, study=inputs.study.complete(), rows=inputs.rows[inputs.study.observed])
     real, labels, settings = _real_columns(inputs), _typed(inputs.encoding.labels), Knobs(**knobs)
     # The sample is imitated as it is. Its weights travel with the rows, for the analysis to use.
     study = replace(inputs.study, weight=np.ones(len(inputs.study)))
@@ -65,7 +69,7 @@ def _real_columns(inputs: Inputs) -> Columns:
     """Numbers are written anew, since they now stand beside others with a decimal point. The rest stay as typed."""
     options, covariates = inputs.encoding.options, inputs.encoding.covariates
     numbers = {options.weight, *(covariate.name for covariate in covariates if covariate.kind == "number")}
-    names = list(dict.fromkeys(filter(None, [*inputs.encoding.names, options.weight, options.cluster])))
+    names = list(dict.fromkeys(filter(None, [*inputs.encoding.names, options.weight, stated_cluster(options)])))
     for name in names:
         if normalize(name) in ("treatment", "outcome") or normalize(name).startswith("true_"):
             raise UsageError(f"simulate writes a column like {quoted(name)} itself. Rename it, or --exclude it.")

@@ -6,9 +6,11 @@ from worlds import study_of, world
 
 from causalcli.diagnostics.balance import balance
 from causalcli.diagnostics.drift import bin_counts, drift, outside, profile_of
-from causalcli.diagnostics.fingerprint import duplicate_share, fingerprint, row_hashes, seen_share
+from causalcli.diagnostics.fingerprint import fingerprint, seen_share
 from causalcli.diagnostics.leaks import leaks
 from causalcli.diagnostics.overlap import overlap
+from causalcli.study.hashing import row_hashes
+from causalcli.study.structure.dependence import duplicate_shares
 
 RNG = np.random.default_rng(0)
 ROWS = 4000
@@ -58,7 +60,7 @@ def test_weighting_restores_balance_at_a_cost_in_rows():
     )
     assert confounder.before > 0.4 and confounder.after < 0.1 and confounder.beyond_chance == 0
     assert balance(design.study, np.ones(10_000), lambda feature: feature.column)[0].beyond_chance > 0.3
-    level = overlap(design.study, design.propensity, design.inverse, design.cutoffs)[2]
+    level = overlap(design)[2]
     weights = 1 / design.propensity[design.study.level == 2, 2]
     assert level.effective_rows == pytest.approx(weights.sum() ** 2 / (weights**2).sum(), rel=1e-3)
 
@@ -115,4 +117,4 @@ def test_the_fingerprint_hardly_helps_to_guess_one_rows_outcome():
 def test_row_hashes_never_change_because_model_files_hold_them():
     study = study_of([[0.5, np.nan], [0.5, -np.nan], [np.nan, 0.5]], np.array([1, 1, 1]), [0.0, -0.0, 0.0])
     assert row_hashes(study)[0] == 10587561313093042734
-    assert duplicate_share(study) == pytest.approx(1 / 3)
+    assert duplicate_shares(study)[0] == pytest.approx(1 / 3)

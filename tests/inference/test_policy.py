@@ -57,7 +57,7 @@ def test_costs_and_direction_change_the_choice():
 def test_policy_values_match_the_truth(objective):
     design, truth = world(0, rows=20_000)
     choice, gain = objective.recommend(truth)
-    value = policy_value(design, choice, objective, "012")
+    value = policy_value(design, choice, objective, "012", 20_000, "")
     net = objective.worth * np.column_stack([np.zeros(20_000), truth]) - objective.costs
     assert int(value.best_level) == net.mean(axis=0).argmax()
     for estimate, true in [
@@ -70,5 +70,7 @@ def test_policy_values_match_the_truth(objective):
 
 
 def test_recommending_the_best_level_to_all_gains_exactly_nothing_over_it():
-    gain = policy_value(world(1)[0], np.full(2000, 2), Objective(0.3, np.array([0, 0.1, 0.1])), "012").over_best_level
+    gain = policy_value(
+        world(1)[0], np.full(2000, 2), Objective(0.3, np.array([0, 0.1, 0.1])), "012", 2000
+    ).over_best_level
     assert (gain.value, gain.lower, gain.upper) == (0, 0, 0)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from causalcli import workers
-from causalcli.arrays import contrasts
+from causalcli.arrays import Floats, weighted_mean, weighted_sd
+from causalcli.arrays import contrasts as contrasts
 from causalcli.learners.auto.blend.boosted import boosted
 from causalcli.learners.auto.blend.candidates import blended, fit_candidates
 from causalcli.learners.auto.blend.intervals import half_width
-from causalcli.learners.auto.blend.stacking import effect_errors, held_out_blend, outcome_errors
+from causalcli.learners.auto.blend.stacking import HeldOutBlend, effect_errors, outcome_errors
 from causalcli.learners.fit import BlendEntry, Fit
 from causalcli.notices import stage
 from causalcli.nuisance.task import Task
@@ -23,14 +24,17 @@ NEGLIGIBLE_WEIGHT = 0.03
 
 def learn(task: Task) -> Fit:
     study = task.study
-    centre, scale = float(study.y.mean()), float(study.y.std()) or 1.0
+    centre, scale = weighted_mean(study.y, study.weight), weighted_sd(study.y, study.weight) or 1.0
     with stage("Fitting the candidates"):
         fits: list[Callable[[], Any]] = [lambda: fit_candidates(task, centre, scale), lambda: task.propensity.values]
         (sample, candidates), propensity = workers.share(lambda fit: fit(), fits)
     candidates += boosted(task, sample, candidates)
 
-    means = held_out_blend(sample, candidates, outcome_errors(sample, candidates))
-    errors = effect_errors(sample, candidates, means, propensity)
+    def in_units(means: Floats) -> Floats:
+        return (means * scale + centre).clip(0, 1) if study.binary else means * scale + centre
+
+    means = HeldOutBlend(sample, candidates, outcome_errors(sample, candidates), in_units)
+    errors = effect_errors(sample, candidates, means.standardised, propensity)
     weights = errors.weights()
     weights[weights < NEGLIGIBLE_WEIGHT] = 0
     weights /= weights.sum()
@@ -41,8 +45,6 @@ def learn(task: Task) -> Fit:
         study.n_levels,
         half_width=half_width(study, sample, candidates, weights, scale),
     )
-    held_out = contrasts(held_out_blend(sample, candidates, errors)) * scale
-    means = means * scale + centre
-    means = means.clip(0, 1) if study.binary else means
+    held_out = HeldOutBlend(sample, candidates, errors, in_units)
     names, losses = [candidate.name for candidate in candidates], errors.losses() * scale**2
-    return Fit(response, held_out, means, list(map(BlendEntry, names, weights.tolist(), losses.tolist())))
+    return Fit(response, means, held_out, list(map(BlendEntry, names, weights.tolist(), losses.tolist())))

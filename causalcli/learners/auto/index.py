@@ -3,6 +3,7 @@
 This pools the levels where the effect follows the prognosis, as it does whenever a treatment multiplies the outcome.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +17,8 @@ from causalcli.predictors.expansion import Expansion, Link
 
 STEPS = 7
 TUNING_ROWS = 20_000
-EVIDENCE = 10.0
-"""A score with less is noise, whose exponential can be wild on a few rows, so it is handicapped by as much."""
+EVIDENCE = 2.5
+"""In standard errors. A score with less is noise, whose exponential can be wild on a few rows."""
 
 
 def index(sample: Sample) -> CandidateFit:
@@ -32,15 +33,16 @@ def index(sample: Sample) -> CandidateFit:
         models.append(replace(model, link=responses.link(responses.fit.mean)))
     pairs = zip(fit.draws(sample.seed), responses.fit.draws(sample.seed + 1), strict=True)
     draws = [layout.model(weights, responses.link(response)) for weights, response in pairs]
-    handicap = 0 if _evidence(sample.thinned(TUNING_ROWS), models[:-1]) > EVIDENCE else EVIDENCE
-    return CandidateFit("index", models[-1], models[:-1], stacked_draws(draws), handicap)
+    return CandidateFit("index", models[-1], models[:-1], stacked_draws(draws))
 
 
-def _evidence(sample: Sample, fold_models: list[Expansion]) -> float:
-    """The held-out log likelihood that the score adds to the levels' means."""
+def has_evidence(sample: Sample, fitted: CandidateFit) -> bool:
+    """Whether the score predicts held-out rows better than the levels' means do, and not by a few rows alone."""
+    sample = sample.thinned(TUNING_ROWS)
     means = np.bincount(sample.level, sample.weight * sample.y) / np.bincount(sample.level, sample.weight)
-    plain = sample.loss(np.broadcast_to(means, (len(sample), len(means)))) + 1e-12
-    return len(sample) / 2 * (1 - sample.loss(sample.out_of_fold(fold_models)) / plain)
+    errors = sample.y - sample.observed(sample.out_of_fold(fitted.fold_models))
+    gains = sample.weight * ((sample.y - means[sample.level]) ** 2 - errors**2)
+    return bool(gains.sum() > EVIDENCE * math.sqrt(gains @ gains * min(sample.design_effect, 1)))
 
 
 def _alternate(sample: Sample, layout: RegressionLayout) -> Expansion:

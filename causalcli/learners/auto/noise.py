@@ -1,5 +1,6 @@
 """How noisy each row's outcome is, so that the quiet rows can count for more."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -42,16 +43,16 @@ def noise_variance(sample: Sample, fitted: Floats) -> Floats:
     return squares.mean() * np.exp(sample.observed(np.vstack(scores)).clip(score.min(), score.max()))
 
 
-def design_effect(sample: Sample, residuals: Floats, cluster: Ints | None) -> float:
-    """How far clusters and sampling weights inflate the variance of a contrast between levels."""
-    actual = ideal = 0.0
+def design_effect(sample: Sample, residuals: Floats, cluster: Ints | None, count: Floats | None = None) -> float:
+    """How far clusters, weights and counts inflate, or lessen, the variance of a contrast between levels."""
+    independent = clustered = ideal = 0.0
     for level in range(sample.n_levels):
         given = sample.level == level
         score = sample.weight * residuals * (given - np.average(given, weights=sample.weight))
-        totals = score if cluster is None else np.bincount(cluster, score)
-        actual += float(totals @ totals)
+        independent += score @ (score if count is None else score / count)
+        clustered += 0 if cluster is None else np.sum(np.bincount(cluster, score) ** 2)
         ideal += score @ (score / sample.weight)
-    return max(actual / ideal, 1.0) if ideal else 1.0
+    return float(max(independent, clustered) / ideal) if ideal else 1.0
 
 
 def huberized(residuals: Floats, level: Ints) -> Floats:
@@ -69,3 +70,11 @@ def has_heavy_tails(sample: Sample, residuals: Floats) -> bool:
     """Whether huberizing removes much noise. Where there is little, large residuals are misfit, and matter."""
     residuals = residuals * np.sqrt(sample.weight)
     return bool(5 * LEAST_VARIANCE < huberized(residuals, sample.level).var() < 0.65 * residuals.var())
+
+
+def tail_jump(pull: Floats, weight: Floats) -> float:
+    """The size of the weighted residuals that make up their variance, beyond what normal ones would have."""
+    squares = pull**2
+    total = squares.sum() + 1e-300
+    normal = 3 * (weight @ weight) * total / weight.sum() ** 2
+    return math.sqrt(max(squares @ squares / total - normal, 0))

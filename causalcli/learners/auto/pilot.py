@@ -38,8 +38,9 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
     weighted = replace(sample, weight=weight / weight.mean())
     return replace(
         weighted,
-        design_effect=design_effect(sample, sample.y - fitted, study.cluster),
-        heavy_tails=not study.binary and has_heavy_tails(weighted, sample.y - fitted),
+        design_effect=design_effect(sample, sample.y - fitted, study.cluster, study.count),
+        heavy_tails=not study.binary and study.count is None and has_heavy_tails(weighted, sample.y - fitted),
+        counted=study.count is not None,
         slope=slope + FLOOR * slope.mean() + 1e-9,
     )
 

@@ -53,7 +53,7 @@ class RegressionLayout:
         """Linearised at `score`: the moments without each fold, then those of all rows."""
         target, weight = sample.linearised(link, score)
         folds = [self.moments(sample, target, weight, np.flatnonzero(sample.folds == f)) for f in range(sample.n_folds)]
-        total = sum(folds[1:], folds[0])
+        total = sum(folds[1:], folds[0]) if folds else self.moments(sample, target, weight)
         yield from (total - fold for fold in folds)
         yield total
 

@@ -33,6 +33,8 @@ class Sample:
     """How many rows are worth one independent row, given clusters and sampling weights."""
     heavy_tails: bool = False
     """Whether much of the noise comes from outliers."""
+    counted: bool = False
+    """Whether a row stands for many people, so that a large pull is no outlier."""
     slope: Floats | None = None
     """Of the log or logistic link, at the means for which `weight` was worked out."""
     categories: tuple[int, ...] = ()
@@ -54,6 +56,10 @@ class Sample:
         by_level = (np.flatnonzero(self.level == level) for level in range(len(counts)))
         rows = [own[sample_rows(len(own), count, self.seed)] for own, count in zip(by_level, kept, strict=True)]
         return self.take(np.sort(np.concatenate(rows)))
+
+    def without(self, fold: int) -> "Sample":
+        """The other folds' rows, to be fitted as a whole."""
+        return replace(self.take(np.flatnonzero(self.folds != fold)), n_folds=0)
 
     def observed(self, by_level: Floats) -> Floats:
         return at_level(by_level, self.level)

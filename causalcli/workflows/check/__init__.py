@@ -4,18 +4,21 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from causalcli.designs.support import support_cutoffs
+from causalcli.designs import design_of
+from causalcli.designs.design import unsupported_share
+from causalcli.designs.support import support_cutoffs as support_cutoffs
 from causalcli.diagnostics.balance import Imbalance
-from causalcli.diagnostics.fingerprint import duplicate_share
 from causalcli.diagnostics.overlap import Overlap, overlap
 from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
-from causalcli.nuisance.propensity import inverse_propensity
+from causalcli.nuisance.propensity import inverse_propensity as inverse_propensity
+from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
 from causalcli.results.plot_data import DesignPlotData, design_plot_data
 from causalcli.study.batches import open_for
 from causalcli.study.loading import read_study
+from causalcli.study.structure.dependence import duplicate_shares
 from causalcli.tables.sources import Source
 from causalcli.workflows.check.batch import Survey, batch_checks
 from causalcli.workflows.check.status import Check, tallied
@@ -25,7 +28,6 @@ from causalcli.workflows.check.study import Facts, study_checks
 @dataclass(frozen=True)
 class LevelOverlap(Overlap):
     level: str
-    missing_outcomes: int
 
 
 @dataclass(frozen=True)
@@ -70,34 +72,37 @@ def check(source: Source, model: Model | None, options: StudyOptions, read: Read
 
 
 def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed: int) -> CheckResult:
-    from causalcli.nuisance.task import Task
-
     inputs = read_study(source, read, options)
     study, encoding = inputs.study, inputs.encoding
-    propensity = Task(study, LearnOptions(seed=seed)).propensity.values
+    design = design_of(Task(study, LearnOptions(seed=seed)), means=np.zeros((len(study), study.n_levels)))
     with stage("Checking"):
-        inverse, cutoffs = inverse_propensity(study, propensity), support_cutoffs(study, propensity)
-        design = design_plot_data(study, encoding, propensity, inverse)
-        overlaps, missing = overlap(study, propensity, inverse, cutoffs), np.isnan(study.x).mean(axis=0)
-        facts = Facts(inputs, overlaps, propensity < cutoffs, design.balance, missing, duplicate_share(study))
+        plot_data, overlaps = design_plot_data(design, encoding), overlap(design)
+        missing = np.average(np.isnan(study.x), axis=0, weights=study.count)
+        facts = Facts(
+            inputs,
+            overlaps,
+            design.unsupported,
+            plot_data.balance,
+            missing,
+            duplicate_shares(inputs.records.complete()),
+        )
         checks = study_checks(facts)
     control, *levels = (
-        LevelOverlap(**asdict(each), level=label, missing_outcomes=inputs.dropped.no_outcome[label])
-        for label, each in zip(encoding.labels, overlaps, strict=True)
+        LevelOverlap(**asdict(each), level=label) for label, each in zip(encoding.labels, overlaps, strict=True)
     )
     return CheckResult(
-        rows=len(study),
+        rows=study.people,
         control=control.level,
         **tallied(checks),
-        unsupported_share=float(np.average(facts.unsupported.any(axis=1), weights=study.weight)),
+        unsupported_share=unsupported_share(design),
         covariates=list(map(CovariateFigures, encoding.names, missing.tolist())),
         notices=inputs.notices,
         control_level=control,
         levels=levels,
-        duplicate_share=facts.duplicates,
-        imbalance=max((each.after for each in design.balance), default=0.0),
-        balance=design.balance,
-        design=design,
+        duplicate_share=facts.duplicates[0],
+        imbalance=max((each.after for each in plot_data.balance), default=0.0),
+        balance=plot_data.balance,
+        design=plot_data,
     )
 
 

@@ -1,22 +1,24 @@
 """Can this table support a causal answer?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from causalcli.arrays import Bools, Floats
+from causalcli.diagnostics.assignment import contradiction, share_excesses, share_words
 from causalcli.diagnostics.balance import Imbalance
-from causalcli.diagnostics.fingerprint import duplicate_share
 from causalcli.diagnostics.leaks import leak_finding, leak_remedy, leaks
+from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.diagnostics.overlap import Overlap, thin_finding, unsupported_finding
-from causalcli.inference.estimate import average
 from causalcli.study.loading import Inputs
 from causalcli.study.propensity import is_randomized
+from causalcli.study.structure.dependence import excess_copies
 from causalcli.tables.names import counted, listed, quoted
 from causalcli.workflows.check.status import Check, graded
 
 # Each pair is where a check warns, and where it fails. docs/checks.md lists them.
 LEVEL_ROWS = (100, 30)
+FEW_EVENTS = 10
 MISSING_OUTCOMES = 0.1
 MISSING_OUTCOME_SPREAD = 0.05
 P_VALUE = (0.01, 0.001)
@@ -35,16 +37,30 @@ class Facts:
     balance: list[Imbalance]
     missing: Floats
     """Each covariate's share of missing values."""
-    duplicates: float
+    duplicates: tuple[float, float]
+    """The share of rows that repeat another, and the share that would by chance."""
 
 
 def study_checks(facts: Facts) -> list[Check]:
-    checks = (_rows, _missing_outcomes, _missing_values, _duplicates, _overlap, _balance, _leaks, _assignment)
+    checks = (
+        _rows,
+        _events,
+        _outliers,
+        _missing_outcomes,
+        _missing_values,
+        _duplicates,
+        _overlap,
+        _balance,
+        _leaks,
+        _assignment,
+    )
     return [result for check in checks if (result := check(facts))]
 
 
 def _rows(facts: Facts) -> Check:
-    rows, label = min(zip((each.rows for each in facts.overlaps), facts.inputs.encoding.labels, strict=True))
+    rows, label = min(
+        zip((each.rows - each.missing_outcomes for each in facts.overlaps), facts.inputs.encoding.labels, strict=True)
+    )
     return graded(
         "rows",
         f"The smallest level, {quoted(label)}, has {counted(rows)}.",
@@ -54,12 +70,30 @@ def _rows(facts: Facts) -> Check:
     )
 
 
+def _events(facts: Facts) -> Check | None:
+    study = facts.inputs.study
+    if not study.binary:
+        return None
+    tallies = np.array([study.tally(study.y == value) for value in (1, 0)])
+    value, level = np.unravel_index(tallies.argmin(), tallies.shape)
+    return graded(
+        "events",
+        f"The fewest: {quoted(facts.inputs.encoding.labels[level])} has {counted(tallies.min())} with the outcome {1 - value}.",
+        "The intervals allow for that, and will be wide. Collect more rows, or use a commoner outcome.",
+        warn=tallies.min() < FEW_EVENTS,
+    )
+
+
+def _outliers(facts: Facts) -> Check | None:
+    finding = outlier_finding(facts.inputs)
+    return graded("outliers", finding, OUTLIER_REMEDY, warn=True) if finding else None
+
+
 def _missing_outcomes(facts: Facts) -> Check:
     from scipy.special import chdtrc
 
     labels = facts.inputs.encoding.labels
-    missing = np.array([facts.inputs.dropped.no_outcome[label] for label in labels])
-    rows = missing + [each.rows for each in facts.overlaps]
+    missing, rows = np.array([(each.missing_outcomes, each.rows) for each in facts.overlaps]).T
     overall, shares = missing.sum() / rows.sum(), missing / rows
     finding, p = "Every row has an outcome.", 1.0
     if overall:
@@ -69,7 +103,7 @@ def _missing_outcomes(facts: Facts) -> Check:
     return graded(
         "missing-outcomes",
         finding,
-        "If the treatment decides who drops out, the effects are biased. Recover those outcomes.",
+        "The effects are biased if who drops out depends on more than the covariates and the level. Recover them.",
         warn=p < P_VALUE[0] or overall > MISSING_OUTCOMES,
         fail=p < P_VALUE[1] and np.ptp(shares) > MISSING_OUTCOME_SPREAD,
     )
@@ -81,23 +115,20 @@ def _missing_values(facts: Facts) -> Check:
     )
     return graded(
         "gaps",
-        worst if facts.missing.any() else "No covariate has gaps.",
+        worst if facts.missing.any() else "No covariate has missing values.",
         "A confounder is adjusted for only where it is known. Fill it in at the source.",
         warn=facts.missing.max() > MISSING_VALUES,
     )
 
 
 def _duplicates(facts: Facts) -> Check:
-    # Where columns take few values, rows repeat by chance: about as often as after shuffling level and outcome.
-    study, share = facts.inputs.study, facts.duplicates
-    shuffled = np.random.default_rng(0).permutation(len(study))
-    chance = duplicate_share(replace(study, level=study.level[shuffled], y=study.y[shuffled])) if share else 0.0
-    excess = share - chance if share > 1.5 * chance else 0.0
+    study, (share, chance) = facts.inputs.study, facts.duplicates
+    excess = excess_copies(share, chance) if study.count is None else 0.0
     return graded(
         "duplicates",
         f"{share:.1%} of rows repeat another; chance explains {min(chance, share):.1%}." if share else "None.",
-        "Copies make intervals too narrow. Remove them, or name the unit with --cluster.",
-        warn=excess > EXCESS_DUPLICATES[0],
+        "Unless they are clustered, copies make intervals too narrow. Remove them, or name the unit with --cluster.",
+        warn=excess > EXCESS_DUPLICATES[0] and not facts.inputs.structure.cluster_name,
         fail=excess > EXCESS_DUPLICATES[1] and study.cluster is None,
     )
 
@@ -136,7 +167,7 @@ def _balance(facts: Facts) -> Check | None:
 
 def _leaks(facts: Facts) -> Check:
     encoding = facts.inputs.encoding
-    if not (found := leaks(facts.inputs.study)):
+    if not (found := leaks(facts.inputs.records.complete(), encoding)):
         return Check("leaks", "pass", "No covariate gives away the treatment or the outcome.", None)
     fail = found[0].strength >= LEAK
     return graded("leaks", leak_finding(encoding, found), leak_remedy(encoding, found), warn=True, fail=fail)
@@ -144,24 +175,15 @@ def _leaks(facts: Facts) -> Check:
 
 def _assignment(facts: Facts) -> Check | None:
     study, encoding = facts.inputs.study, facts.inputs.encoding
-    if study.known_propensity is None or is_randomized(encoding.options.propensity or ""):
+    if study.known_propensity is None:
         return None
-    stated = np.average(study.known_propensity, axis=0, weights=study.weight)
-    excesses = [
-        average((study.level == level) - chance, study.weight, study.cluster)
-        for level, chance in enumerate(study.known_propensity.T)
-    ]
-    p_values = [each.p_two_sided for each in excesses]
+    remedy = "Rows were lost, or not assigned as stated. Find out which, or leave out --propensity."
+    if finding := contradiction(study, encoding):
+        return graded("assignment", f"{finding[0].upper()}{finding[1:]}.", remedy, warn=True, fail=True)
+    if is_randomized(encoding.options.propensity or ""):
+        return None
+    excesses = share_excesses(study)
+    p_values = [excess.p_two_sided for _, excess in excesses]
     p = min(min(p_values) * (study.n_levels if study.n_levels > 2 else 1), 1)
-    shares = (
-        f"{quoted(encoding.labels[level])} has {stated[level] + excesses[level].value:.1%} of rows"
-        f" against {stated[level]:.1%} stated"
-        for level in np.argsort(p_values)[:2]
-    )
-    return graded(
-        "assignment",
-        f"{listed(shares)} (p = {p:.2g}).",
-        "Rows were lost, or not assigned as stated. Find out which, or leave out --propensity.",
-        warn=p < P_VALUE[0],
-        fail=p < P_VALUE[1],
-    )
+    shares = (share_words(encoding.labels[level], *excesses[level]) for level in np.argsort(p_values)[:2])
+    return graded("assignment", f"{listed(shares)} (p = {p:.2g}).", remedy, warn=p < P_VALUE[0], fail=p < P_VALUE[1])

@@ -8,9 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from causalcli.arrays import Bools, Floats, Ints
+from causalcli.designs import design_for
 from causalcli.designs.design import pseudo_outcomes
-from causalcli.designs.unconfounded import Unconfounded
-from causalcli.diagnostics.leaks import refuse_leaks
 from causalcli.errors import CausalError, DataError
 from causalcli.inference.accuracy import accuracy
 from causalcli.inference.losses import dr_loss, r_constant, r_loss
@@ -22,9 +21,11 @@ from causalcli.options import LearnOptions, ReadOptions, Scoring, StudyOptions
 from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
 from causalcli.regressors.contract import Split
+from causalcli.results.vetting import vetted
 from causalcli.study.data import Study
 from causalcli.study.effect_columns import TRUE, columns_by_level, stated_columns, true_effects
 from causalcli.study.loading import Inputs, open_study, read_study
+from causalcli.study.roles import stated_cluster
 from causalcli.study.units import MIN_LEVEL_ROWS
 from causalcli.tables.names import listed, normalize, quoted
 from causalcli.tables.sources import Source
@@ -58,16 +59,23 @@ class Holdout:
 def read_holdout(source: Source, read: ReadOptions, options: StudyOptions, scoring: Scoring, seed: int) -> Holdout:
     table = open_study(source, read, options)
     reserved = [*stated_columns(table, scoring.truth), *filter(None, [scoring.split])]
-    inputs = read_study(table, read, options, columns_by_level(table, TRUE).values(), reserved)
+    inputs = vetted(read_study(table, read, options, columns_by_level(table, TRUE).values(), reserved))
     study, name, truth = inputs.study, inputs.table.name, true_effects(inputs, scoring.truth)
     splits = _splits(inputs, scoring, seed)
-    for counts in (np.bincount(study.level[split.train], minlength=study.n_levels) for split in splits):
+    for counts in (study.take(split.train).complete().tally() for split in splits):
         if counts.min() < MIN_LEVEL_ROWS:
             raise DataError(
                 f"In {name}, holding rows out leaves level {quoted(inputs.encoding.labels[counts.argmin()])} only "
                 f"{counts.min()} to fit on, and it needs {MIN_LEVEL_ROWS}. Merge or remove it, or change --split."
             )
-    return Holdout(name, study, splits, scoring.in_sample, truth, inputs.notices + refuse_leaks(study, inputs.encoding))
+    return Holdout(
+        name,
+        study,
+        splits,
+        scoring.in_sample,
+        truth,
+        inputs.notices,
+    )
 
 
 def run_holdout(runs: Sequence[LearnOptions], holdout: Holdout) -> list[Losses | str]:
@@ -75,8 +83,8 @@ def run_holdout(runs: Sequence[LearnOptions], holdout: Holdout) -> list[Losses |
     study, scored, in_sample = holdout.study, holdout.scored, holdout.in_sample
     tasks = [Task(study.take(split.train), LearnOptions(seed=runs[0].seed)) for split in holdout.splits]
     rounds = list(zip(tasks, (study.take(split.held) for split in holdout.splits), strict=True))
-    referees = [task.means_and_propensity() if in_sample else _referees(task, held) for task, held in rounds]
-    design = Unconfounded.of(scored, *map(np.concatenate, zip(*referees, strict=True)))
+    referees = [_referees(task, None if in_sample else held) for task, held in rounds]
+    design = design_for(scored, *map(np.concatenate, zip(*referees, strict=True)))
     constant_r = r_loss(design, r_constant(design))
     constant_dr = dr_loss(design, np.average(pseudo_outcomes(design), axis=0, weights=scored.weight))
 
@@ -112,11 +120,15 @@ def _splits(inputs: Inputs, scoring: Scoring, seed: int) -> list[Split]:
     return splits_of(assign_folds(study, QUARTERS, seed))[: math.ceil(ENOUGH_ROWS * QUARTERS / len(study))]
 
 
-def _referees(task: Task, scored: Study) -> tuple[Floats, Floats]:
-    """The outcome means and propensities that score the learners, from fits that never saw the scored rows."""
-    known = scored.known_propensity
+def _referees(task: Task, scored: Study | None) -> tuple[Floats, Floats, Floats]:
+    """The nuisances that score the learners, from fits that never saw the scored rows: those, or the task's own."""
+    attrition = task.attrition
+    if scored is None:
+        means, propensity = task.means_and_propensity()
+        return means, propensity, attrition.values if attrition else np.ones_like(means)
+    known, means = scored.known_propensity, predict_in_threads(task.prepared.outcomes().model, scored.x)
     propensity = predict_in_threads(task.propensity.model, scored.x) if known is None else known
-    return predict_in_threads(task.outcomes().model, scored.x), propensity
+    return means, propensity, attrition.at(scored.x, np.arange(len(scored))) if attrition else np.ones_like(means)
 
 
 def _given_split(inputs: Inputs, column: str) -> Bools:
@@ -129,6 +141,7 @@ def _given_split(inputs: Inputs, column: str) -> Bools:
     if held.all() or not held.any():
         raise DataError(f"--split needs both train and test rows, but {quoted(column)} has only {listed(labels)}.")
     cluster = inputs.study.cluster
-    if cluster is not None and np.isin(cluster[held], cluster[~held]).any():
+    named = stated_cluster(inputs.encoding.options) and not inputs.study.splits_clusters
+    if named and cluster is not None and np.isin(cluster[held], cluster[~held]).any():
         raise DataError(f"{quoted(column)} puts rows of one cluster on both sides. Split by cluster, or omit --split.")
     return held

@@ -10,14 +10,19 @@ from causalcli.explain.importance import Driver, drivers
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
-from causalcli.policy.objective import objective_for
+from causalcli.policy.objective import objective_for as objective_for
 from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, with_design
+from causalcli.results.vetting import vetted
 from causalcli.study.loading import Inputs
+from causalcli.study.units import outcomes_in
+from causalcli.tables.column import Column
 from causalcli.tables.names import normalize
 from causalcli.tables.sources import Source
 from causalcli.workflows.evaluate.groups import group_of, members_of
+from causalcli.workflows.evaluate.held_out import held_out
 from causalcli.workflows.evaluate.observed import observe
-from causalcli.workflows.evaluate.reading import Scored, read_scored
+from causalcli.workflows.evaluate.policy import aims_for
+from causalcli.workflows.evaluate.reading import Predicted, read_predicted
 from causalcli.workflows.evaluate.result import Evaluation, ObservedMetrics
 
 # Fewer training rows than this share cannot flatter a result much.
@@ -30,28 +35,24 @@ def evaluate(
     options: EvaluateOptions,
     study: StudyOptions,
     read: ReadOptions,
-    aim: ObjectiveOptions,
+    objective: ObjectiveOptions,
     plots: bool = False,
 ) -> Evaluation:
     also = [name for name in (options.by, options.against) if name]
-    scored = read_scored(source, model, study, read, options.truth, also, options.truth_only)
-    inputs = None if options.truth_only else scored.inputs
-    _refuse_unusable(options, aim, inputs)
+    scored = read_predicted(source, model, study, read, options.truth, also, options.truth_only)
+    inputs = vetted(scored.inputs, mend=True) if scored.inputs and not options.truth_only else None
+    _refuse_unusable(options, objective, inputs)
     members = members_of(scored.columns[options.by]) if options.by else {}
     # A model's study is read even for --truth-only, to recognise its training rows.
-    seen = seen_share(model.training.fingerprint, scored.inputs.study) if model and scored.inputs else 0.0
+    trained_on = _with_own_outcome(inputs or scored.inputs, scored.own_outcome)
+    seen = seen_share(model.training.fingerprint, trained_on.records.complete()) if model and trained_on else 0.0
     whole = group_of(scored, "", np.arange(len(scored.effects)))
     ranked_drivers, plot_data = _what_drives(scored, options.against)
     observed, levels = None, whole.levels
-    if inputs:
-        observed = observe(
-            inputs,
-            scored.effects,
-            model,
-            seen > SEEN,
-            options,
-            objective_for(aim, inputs.encoding.levels, model.direction if model else None),
-        )
+    if inputs and trained_on:
+        aims = aims_for(objective, inputs, model, other_outcome=trained_on is not inputs)
+        held = held_out(inputs.study, trained_on.study, scored.effects[inputs.rows], model, seen > SEEN, options.seed)
+        observed = observe(inputs, held, scored.effects, aims, options)
         levels = [replace(level, **own) for level, own in zip(levels, observed.levels, strict=True)]
         if plots:
             plot_data = with_design(plot_data, observed.design, inputs.encoding, observed.rankings)
@@ -59,9 +60,13 @@ def evaluate(
     return Evaluation(
         **vars(observed.metrics if observed else ObservedMetrics()),
         levels=levels,
-        notices=[*scored.notices, *_in_sample_notices(seen, scored), *(observed.notices if observed else [])],
+        notices=[
+            *dict.fromkeys([*scored.notices, *(inputs.notices if inputs else [])]),
+            *_in_sample_notices(seen, scored),
+            *(observed.notices if observed else []),
+        ],
         control=scored.encoding.labels[0] if scored.encoding else None,
-        rows=len(observed.table_rows) if observed else whole.rows,
+        rows=observed.population.design.study.people if observed else whole.rows,
         in_sample=seen > SEEN,
         mpehe=whole.mpehe,
         mean_ate_error=float(np.mean(errors)) if errors else None,
@@ -72,18 +77,31 @@ def evaluate(
     )
 
 
-def _refuse_unusable(options: EvaluateOptions, aim: ObjectiveOptions, inputs: Inputs | None) -> None:
+def _refuse_unusable(options: EvaluateOptions, objective: ObjectiveOptions, inputs: Inputs | None) -> None:
     roles = (inputs.encoding.options.treatment, inputs.encoding.options.outcome) if inputs else ()
     if options.by and normalize(options.by) in map(normalize, roles):
         raise UsageError("--by needs a column that was known before treatment, not the treatment or the outcome.")
-    if not inputs and (options.placebo or options.trim or aim != ObjectiveOptions()):
+    if not inputs and (options.placebo or options.trim or objective != ObjectiveOptions()):
         raise UsageError(
             "--placebo, --trim and the flags for recommendations need a treatment, an outcome and covariates,"
             " and here only the truth is scored. Leave them out, or give the study."
         )
 
 
-def _what_drives(scored: Scored, column: str | None) -> tuple[list[Driver] | None, PlotData]:
+def _with_own_outcome(inputs: Inputs | None, column: Column | None) -> Inputs | None:
+    """The study that the model would have been fitted on, where -y names another outcome."""
+    if inputs is None or column is None:
+        return inputs
+    y = outcomes_in(column)
+    binary = bool(np.isin(y[~np.isnan(y)], (0, 1)).all())
+    study, records = (
+        replace(inputs.study, y=y[inputs.rows], binary=binary),
+        replace(inputs.records, y=y[np.unique(inputs.rows)]),
+    )
+    return replace(inputs, study=study, records=records)
+
+
+def _what_drives(scored: Predicted, column: str | None) -> tuple[list[Driver] | None, PlotData]:
     """The covariates that the predictions follow, and the predictions against the first of them or --against."""
     inputs, encoding = scored.inputs, scored.encoding
     rows, x = (inputs.rows, inputs.study.x) if inputs else (slice(None), scored.x)
@@ -97,7 +115,7 @@ def _what_drives(scored: Scored, column: str | None) -> tuple[list[Driver] | Non
     return ranked, effects_plot_data(effects, truth, against)
 
 
-def _in_sample_notices(seen: float, scored: Scored) -> list[Notice]:
+def _in_sample_notices(seen: float, scored: Predicted) -> list[Notice]:
     share = "these rows" if seen == 1 else f"roughly {seen:.0%} of these rows"
     flattered = "" if scored.truth is None else " PEHE is in-sample."
     message = f"The model was trained on {share}.{flattered} Prefer a held-out table."

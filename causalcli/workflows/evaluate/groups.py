@@ -13,8 +13,8 @@ from causalcli.results.plot_data import as_covariate
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.names import quoted
-from causalcli.workflows.evaluate.observed import Observed
-from causalcli.workflows.evaluate.reading import Scored
+from causalcli.workflows.evaluate.observed import Measured
+from causalcli.workflows.evaluate.reading import Predicted
 from causalcli.workflows.evaluate.result import Group, LevelEvaluation
 
 MAX_GROUPS = 100
@@ -22,7 +22,7 @@ MAX_GROUPS = 100
 FEW_NUMBERS = 20
 
 
-def group_of(scored: Scored, name: str, rows: Ints, observed: Observed | None = None) -> Group:
+def group_of(scored: Predicted, name: str, rows: Ints, observed: Measured | None = None) -> Group:
     """`rows` are the table's. With `observed`, the group's own average effects stand beside the predictions."""
     effects, weight = scored.effects[rows], scored.weight[rows]
     if not weight.any():

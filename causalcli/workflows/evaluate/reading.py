@@ -1,6 +1,6 @@
 """What `evaluate` scores: a table's predicted effects, with its truth and its study where it has them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -11,18 +11,20 @@ from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
 from causalcli.options import ReadOptions, StudyOptions
 from causalcli.study.batches import covariate_columns, open_for
+from causalcli.study.covariates import IDENTIFIER, Covariate
 from causalcli.study.effect_columns import PREDICTED, columns_by_level, effects_in, one_per_level, truth_columns
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
 from causalcli.study.roles import with_table_names
-from causalcli.study.units import find_units, weights_in
+from causalcli.study.structure import STRUCTURAL, find_structure
+from causalcli.study.units import counts_in, find_units, weights_in
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
 from causalcli.tables.sources import Source, open_table
 from causalcli.tables.table import Table
 
 # Another table may name these differently, or have been assigned differently, from the one that trained a model.
-FREE_ROLES = ("treatment", "outcome", "weight", "cluster", "propensity")
+FREE_ROLES = ("treatment", "outcome", "weight", "count", "cluster", "propensity")
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,17 @@ class Reading:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scored(Reading):
+class Predicted(Reading):
     levels: Sequence[str]
     """All but the control."""
     effects: Floats
     truth: Floats | None
     weight: Floats
+    own_outcome: Column | None
+    """The model's outcome, if the table has it beside the one that -y names."""
 
 
-def read_scored(
+def read_predicted(
     source: Source,
     model: Model | None,
     study: StudyOptions,
@@ -53,7 +57,7 @@ def read_scored(
     stated_truth: Sequence[str],
     also: Sequence[str],
     truth_only: bool,
-) -> Scored:
+) -> Predicted:
     encoding = _with_roles(model.encoding, study) if model else None
     study = encoding.options if encoding else study
     table = open_for(encoding, source, read) if encoding else open_table(source, read, [study.treatment, study.outcome])
@@ -61,10 +65,14 @@ def read_scored(
     truth = truth_columns(table, encoding.labels[1:] if encoding else list(predicted), stated_truth)
     if truth_only and not truth:
         raise DataError(f"{table.name} has no true_cate_<level> columns. Name the true effects with --truth.")
-    weight = study.weight and (table.find(study.weight) if model else table.require(study.weight))
-    names = [*predicted.values(), *truth, *map(table.require, also), *filter(None, [weight])]
-    if encoding:
-        reading = read_under(encoding, table, names, optional=bool(truth))
+    weight, count = (
+        name and (table.find(name) if model else table.require(name)) for name in (study.weight, study.count)
+    )
+    own = table.find(model.encoding.options.outcome) if model else None
+    own = own if own != table.find(study.outcome) else None
+    names = [*predicted.values(), *truth, *map(table.require, also), *filter(None, [weight, count, own])]
+    if model and encoding:
+        reading = read_under(encoding, table, names, bool(truth), model.summary["left_out"])
     else:
         reading = _read_columns(table, None if truth_only else study, names, truth)
     levels, columns = reading.encoding.labels[1:] if reading.encoding else list(predicted), reading.columns
@@ -72,36 +80,44 @@ def read_scored(
         effects = model.effects(reading.x)
     else:
         effects = effects_in(columns[name] for name in one_per_level(predicted, levels, "The predicted effects"))
-    return Scored(
+    return Predicted(
         **vars(replace(reading, columns=columns | {name: columns[table.require(name)] for name in also})),
         levels=levels,
+        own_outcome=columns[own] if own else None,
         effects=effects,
         truth=effects_in(columns[name] for name in truth_columns(table, levels, stated_truth)) if truth else None,
-        weight=weights_in(columns[weight]) if weight else np.ones(len(effects)),
+        weight=_weights(reading, weight, count, len(effects)),
     )
 
 
-def read_under(encoding: Encoding, table: Table, also: list[str], optional: bool) -> Reading:
+def read_under(
+    encoding: Encoding, table: Table, also: list[str], optional: bool, left_out: Mapping[str, str] | None = None
+) -> Reading:
     """Another table of a model's study. If the study is `optional`, a table without a usable one is still read."""
+    structural = (table.find(name) for name, reason in (left_out or {}).items() if reason in STRUCTURAL)
+    adjustable: dict[str, Covariate | str] = dict.fromkeys(filter(None, structural), IDENTIFIER)
     names, options = covariate_columns(table, encoding), encoding.options
     coded = (name for name, each in zip(names, encoding.covariates, strict=True) if each.kind in ("category", "date"))
-    as_typed, cache, units, notices = {*coded, *also}, None, None, []
+    as_typed, cache, found, notices = {*coded, *also}, None, None, []
     with stage(f"Reading {table.name}"):
         try:
             if not optional or _has_study(table, options):
                 options = with_table_names(table, options, "The model's study needs it.")
-                cache = cache_study(table, options, [*names, *also], as_typed)
+                cache, suspects = cache_study(table, options, [*names, *adjustable, *also], as_typed)
                 units = find_units(cache, encoding.levels, options)
+                adjustable |= zip(names, encoding.covariates, strict=True)
+                found = units, find_structure(cache, suspects, adjustable, units, options)
         except DataError as error:
             if not optional:
                 raise
-            notices = [Notice("truth-only", f"Scored against the truth alone. {error}")]
+            notices = [Notice("truth-only", f"Predicted against the truth alone. {error}")]
         cache = cache or ColumnCache(table, [*names, *also], set(names) - as_typed)
         columns, novelties = {name: cache.column(name) for name in also}, Novelties()
         x = encode_cached(cache, encoding, np.ones(cache.count, bool), novelties)
     inputs = None
-    if units:
-        inputs = assembled(table, encoding, units, x if units.kept.all() else x[units.kept], columns, [], {})
+    if found:
+        units, structure = found
+        inputs = assembled(table, encoding, units, structure, x if units.kept.all() else x[units.kept], columns, [], {})
     notices = [*(inputs.notices if inputs else table.notices), *novelties.notices(), *notices]
     return Reading(columns, inputs, notices, encoding, x)
 
@@ -122,6 +138,16 @@ def _read_columns(table: Table, study: StudyOptions | None, names: list[str], tr
         return Reading(inputs.columns, inputs, inputs.notices, inputs.encoding)
     cache = ColumnCache(table, names)
     return Reading({name: cache.column(name) for name in names}, None, table.notices + notices)
+
+
+def _weights(reading: Reading, weight: str | None, count: str | None, rows: int) -> Floats:
+    """The study has vetted its own rows' weights, and a row outside it may have none."""
+    weights = np.ones(rows)
+    for name, strict in ((weight, weights_in), (count, counts_in)):
+        if name:
+            column = reading.columns[name]
+            weights *= np.nan_to_num(column.numbers()).clip(0) if reading.inputs else strict(column)
+    return weights
 
 
 def _has_study(table: Table, study: StudyOptions) -> bool:

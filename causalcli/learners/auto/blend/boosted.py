@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalcli.arrays import Bools
-from causalcli.learners.auto.blend.candidates import Candidate
+from causalcli.learners.auto.blend.candidates import Candidate, Part
 from causalcli.learners.auto.sample import Sample
 from causalcli.nuisance.propensity import level_shares
 from causalcli.nuisance.task import Target, Task
@@ -39,7 +39,7 @@ def _corrected(task: Task, sample: Sample, best: Candidate) -> Candidate:
     trees = task.regress("residual", [Target(left, None, sample.weight / task.study.weight, "outcome", levels)])
     return Candidate(
         f"{best.name} + trees",
-        [*best.parts, (trees.model, np.eye(sample.n_levels))],
+        [*best.parts, (Part(trees.model, trees.fold_models), np.eye(sample.n_levels))],
         best.out_of_fold + trees.values.astype(np.float32),
         best.draws,
         best.handicap + STOPPING_HANDICAP,
@@ -52,7 +52,10 @@ def _deep(task: Task, sample: Sample, best: Candidate) -> Candidate:
     deeper = task.using(replace(task.options, param=DEEP))
     trees = deeper.regress("deep", [Target(sample.y, kind="outcome", levels=levels)])
     return Candidate(
-        "deep trees", [(trees.model, np.eye(sample.n_levels))], trees.values.astype(np.float32), best.draws
+        "deep trees",
+        [(Part(trees.model, trees.fold_models), np.eye(sample.n_levels))],
+        trees.values.astype(np.float32),
+        best.draws,
     )
 
 
@@ -62,5 +65,8 @@ def _separate(task: Task, sample: Sample, best: Candidate, scarce: Bools) -> Can
     trees = task.regress("separate", [Target(sample.y, rows, kind="outcome") for rows in by_level])
     out_of_fold = best.out_of_fold.copy()
     out_of_fold[:, scarce] = trees.values
-    parts = [*((part, matrix * ~scarce) for part, matrix in best.parts), (trees.model, np.eye(len(scarce))[scarce])]
+    parts = [
+        *((part, matrix * ~scarce) for part, matrix in best.parts),
+        (Part(trees.model, trees.fold_models), np.eye(len(scarce))[scarce]),
+    ]
     return Candidate("separate trees", parts, out_of_fold, best.draws)

@@ -1,6 +1,6 @@
 """Fits every candidate. Quick fits go first, and tell the others how noisy each row is and which link suits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from causalcli import workers
 from causalcli.arrays import Floats
 from causalcli.learners.auto.additive import additive
 from causalcli.learners.auto.gp import gaussian_process
-from causalcli.learners.auto.index import index
+from causalcli.learners.auto.index import has_evidence, index
 from causalcli.learners.auto.inputs import matrix, sources, with_codes, with_indicators
 from causalcli.learners.auto.pilot import links_for, with_noise
 from causalcli.learners.auto.sample import CandidateFit, Sample
@@ -22,8 +22,18 @@ from causalcli.predictors.predictor import Predictor
 
 PROCESS_ROWS, ADDITIVE_ROWS = 60_000, 200_000
 """Past these, a model's error is more bias than variance."""
+FEW_ROWS, ROWS_PER_COLUMN = 250, 4
 OUTRUN = 1.01
 """On a large table, a model is dropped if its loss on a sample is this many times that of the terms."""
+
+FitCandidate = Callable[[Sample, int], CandidateFit]
+"""Also takes the fold that the sample lacks, or -1."""
+
+
+@dataclass(frozen=True)
+class Part:
+    model: Predictor
+    fold_models: Sequence[Predictor]
 
 
 @dataclass(frozen=True)
@@ -31,8 +41,8 @@ class Candidate:
     """Its predictors take a study's covariates, and give the standardised outcome's mean at every level."""
 
     name: str
-    parts: Sequence[Summand]
-    """As `mix` takes them. Candidates may share a predictor."""
+    parts: Sequence[tuple[Part, Floats]]
+    """Each with its matrix, as `mix` takes them. Candidates may share a part."""
     out_of_fold: Floats
     draws: Predictor
     """The same for each of some posterior draws, side by side."""
@@ -40,12 +50,13 @@ class Candidate:
     tree_like: bool = False
 
 
-def blended(candidates: Sequence[Candidate], weights: Floats) -> Predictor:
-    """A shared predictor is run only once."""
+def blended(candidates: Sequence[Candidate], weights: Iterable[float], without_fold: int | None = None) -> Predictor:
+    """A shared part is run only once."""
     merged: dict[int, Summand] = {}
     for candidate, weight in zip(candidates, weights, strict=True):
         for part, share in candidate.parts:
-            merged[id(part)] = part, merged.get(id(part), (part, 0))[1] + weight * share
+            model = part.model if without_fold is None else part.fold_models[without_fold]
+            merged[id(part)] = model, merged.get(id(part), (model, 0))[1] + weight * share
     return mix(merged.values())
 
 
@@ -63,12 +74,18 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
     def loss(fitted: CandidateFit) -> float:
         return some.loss(some.out_of_fold(fitted.fold_models))
 
+    fit = _nested if len(sample) <= max(FEW_ROWS, ROWS_PER_COLUMN * sample.x.shape[1]) else _on_shared_choices
     links = links_for(study, centre, scale)
-    fits = workers.share(lambda name: additive(most, links[name], name), links)
-    pilot = min(fits, key=loss).model
-    learners = [partial(terms, sparse, pilot.link), partial(gaussian_process, some, pilot), partial(index, most)]
-    found, *others = workers.spread(lambda learn: learn(), learners)
-    first, fits = _candidate(sparse, coded, found), fits + others
+    fits = workers.share(lambda name: fit(most, lambda rows, _: additive(rows, links[name], name)), links)
+    pilot = min(fits, key=loss)
+    pilots = [*pilot.fold_models, pilot.model]
+    learners = [
+        partial(terms, sparse, pilot.model.link),
+        partial(fit, some, lambda rows, fold: gaussian_process(rows, pilots[fold])),
+        partial(fit, most, lambda rows, _: index(rows)),
+    ]
+    found, surface, indexed = workers.spread(lambda learn: learn(), learners)
+    first, fits = _candidate(sparse, coded, found), [*fits, surface, *[indexed] * has_evidence(most, indexed)]
     if len(sample) > ADDITIVE_ROWS:
         few = sparse.thinned(PROCESS_ROWS)
         bar = OUTRUN * few.loss(few.out_of_fold(found.fold_models))
@@ -76,8 +93,23 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
     return sample, [first, *workers.share(partial(_candidate, sample, dense), fits)]
 
 
+def _on_shared_choices(sample: Sample, learn: FitCandidate) -> CandidateFit:
+    return learn(sample, -1)
+
+
+def _nested(sample: Sample, learn: FitCandidate) -> CandidateFit:
+    """Each fold chooses its own columns and tunes itself. On few rows, choices made on all of them pass for skill."""
+    fits = workers.share(lambda fold: learn(sample.without(fold), fold), range(-1, sample.n_folds))
+    return replace(fits[0], fold_models=[fit.model for fit in fits[1:]], handicap=0.0)
+
+
 def _candidate(sample: Sample, inputs: Ranked, fitted: CandidateFit) -> Candidate:
-    parts = [(Chained(inputs, fitted.model), np.eye(sample.n_levels))]
+    parts = [
+        (
+            Part(Chained(inputs, fitted.model), [Chained(inputs, each) for each in fitted.fold_models]),
+            np.eye(sample.n_levels),
+        )
+    ]
     out_of_fold = sample.out_of_fold(fitted.fold_models)
     return Candidate(fitted.name, parts, out_of_fold, Chained(inputs, fitted.draws), fitted.handicap, fitted.tree_like)
 

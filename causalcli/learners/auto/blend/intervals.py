@@ -35,7 +35,7 @@ def _variance(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> Fl
     for candidate, weight in zip(candidates, weights, strict=True):
         if weight:
             draws = candidate.draws.predict(x).reshape(len(x), -1, effects.shape[1] + 1)
-            difference = contrasts(mix(candidate.parts).predict(x)) - effects
+            difference = contrasts(blended([candidate], [1]).predict(x)) - effects
             variance += weight * ((draws[..., 1:] - draws[..., :1]).var(axis=1, ddof=1) + difference**2)
     return variance
 

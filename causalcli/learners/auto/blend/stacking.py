@@ -1,14 +1,16 @@
 """Weights for the candidates, from their out-of-fold errors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from causalcli.arrays import Floats
-from causalcli.learners.auto.blend.candidates import Candidate
+from causalcli.arrays import Floats, Ints
+from causalcli.learners.auto.blend.candidates import Candidate, blended
 from causalcli.learners.auto.sample import Sample
+from causalcli.nuisance.crossfit import CrossFitted
 
 OUTCOME_SHARE = 0.1
 """Of the loss for effects. The R-loss is blind where a level is never given, and this decides there."""
@@ -72,10 +74,30 @@ def effect_errors(sample: Sample, candidates: Sequence[Candidate], best_means: F
     return Errors((1 - OUTCOME_SHARE) * causal.grams + OUTCOME_SHARE * plain.grams, causal.rows, causal.handicaps)
 
 
-def held_out_blend(sample: Sample, candidates: Sequence[Candidate], errors: Errors) -> Floats:
-    """Each fold's means, under weights that were chosen without it."""
-    weights = np.array([errors.weights(without_fold=fold) for fold in range(sample.n_folds)], np.float32)
-    blended = np.zeros((len(sample), sample.n_levels))
-    for candidate, by_fold in zip(candidates, weights.T, strict=True):
-        blended += by_fold[sample.folds, None] * candidate.out_of_fold
-    return blended
+@dataclass(frozen=True)
+class HeldOutBlend:
+    """Each fold's means, in the outcome's units, under weights that were chosen without it."""
+
+    sample: Sample
+    candidates: Sequence[Candidate]
+    errors: Errors
+    in_units: Callable[[Floats], Floats] = np.asarray
+
+    @cached_property
+    def standardised(self) -> Floats:
+        means = np.zeros((len(self.sample), self.sample.n_levels))
+        for candidate, by_fold in zip(self.candidates, self._weights.T, strict=True):
+            means += by_fold[self.sample.folds, None] * candidate.out_of_fold
+        return means
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.in_units(self.standardised)
+
+    def at(self, x: Floats, folds: Ints) -> Floats:
+        models = [blended(self.candidates, weights, fold) for fold, weights in enumerate(self._weights)]
+        return self.in_units(CrossFitted(models, self.sample.n_levels, x, folds).values)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array([self.errors.weights(without_fold=fold) for fold in range(self.sample.n_folds)], np.float32)

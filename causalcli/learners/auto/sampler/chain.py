@@ -6,7 +6,7 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints, blocks, sample_rows
 from causalcli.learners.auto.hinge_basis import Knots, Term
-from causalcli.learners.auto.noise import huberized
+from causalcli.learners.auto.noise import huberized, tail_jump
 from causalcli.learners.auto.sample import Sample, toward
 from causalcli.learners.auto.sampler.gibbs import EMPTY, GibbsSampler, RegressorPool
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
@@ -75,6 +75,7 @@ class Chain:
                 self._moments(seen, pool, target, weight),
                 variances,
                 min(MAX_TERMS, len(rows) // ROWS_PER_TERM + 2),
+                0.0 if seen.counted else tail_jump(residuals.pull, residuals.weight),
             )
             self.latest = sweeps[-1][0]
         return sweeps
@@ -103,13 +104,13 @@ class Chain:
         return RegressorPool(grams, cross, self.loadings)
 
     def _sample(
-        self, pool: list[Term], moments: RegressorPool, variances: Floats, most: int
+        self, pool: list[Term], moments: RegressorPool, variances: Floats, most: int, jump: float
     ) -> list[tuple[Draw, Draw]]:
         number = {term: i for i, term in enumerate(pool)}
         spare = int(np.clip(most - len(self.held), 0, SPARE_SLOTS))
         held = np.array([loading * len(pool) + number[term] for term, loading, _ in self.held] + [EMPTY] * spare)
         in_use = np.array([variance for _, _, variance in self.held])
-        sampler = GibbsSampler(moments, held, np.r_[in_use, np.ones(spare)])
+        sampler = GibbsSampler(moments, held, np.r_[in_use, np.ones(spare)], jump)
         prior = TermPrior(pool, self.histograms.continuous, len(self.loadings))
 
         def log_odds() -> Floats:

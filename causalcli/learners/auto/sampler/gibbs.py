@@ -37,8 +37,9 @@ class RegressorPool:
 class GibbsSampler:
     """Keeps an orthonormal basis of the model, a vector per slot. Updates are reflections, so rounding never grows."""
 
-    def __init__(self, pool: RegressorPool, held: Ints, variance: Floats):
-        self.pool, self.held, self.variance = pool, held, variance
+    def __init__(self, pool: RegressorPool, held: Ints, variance: Floats, jump: float = 0.0):
+        """`jump` is how far one row of a heavy tail moves a regressor's product with the residual."""
+        self.pool, self.held, self.variance, self.jump = pool, held, variance, jump
         self.raw_size, self.raw_cross = pool.sizes(), (pool.loadings @ pool.cross).ravel()
         # Keeps rounding from making a regressor that is already explained look new.
         self.floor = self.raw_size * 1e-9 + 1e-12
@@ -84,7 +85,9 @@ class GibbsSampler:
                 running = None
             if running is None:
                 spread = 1 + variances[:, None] * np.maximum(self.size, self.floor)
-                evidence = log_odds() + (self.cross**2 * variances[:, None] / spread - np.log(spread)) / 2
+                # Bernstein's bound in place of the normal tail, so that one large outcome cannot buy a rule.
+                heavier = spread + variances[:, None] * (self.jump / 3 * np.abs(self.cross))
+                evidence = log_odds() + (self.cross**2 * variances[:, None] / heavier - np.log(spread)) / 2
                 top = evidence.max(initial=0)
                 running = np.cumsum(np.exp((evidence - top).clip(-50)) * chances[:, None])
             pick = running.searchsorted(random.random() * (running[-1] + np.exp(-top)))

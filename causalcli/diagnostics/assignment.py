@@ -1,0 +1,47 @@
+"""Whether the levels were assigned as --propensity says."""
+
+import numpy as np
+
+from causalcli.arrays import weighted_mean, weighted_sd
+from causalcli.designs.design import Score, Signal
+from causalcli.inference.estimate import Estimate, estimate
+from causalcli.inference.score_tests import CovariateScan, ScoreTest
+from causalcli.study.data import Study
+from causalcli.study.encoding import Encoding
+from causalcli.tables.names import quoted
+
+CONTRADICTED = 1e-4
+MATERIAL = 0.05
+"""Of a level's share, or of its standard deviation. In a large table, less is certain and does no harm."""
+
+
+def share_excesses(study: Study) -> list[tuple[float, Estimate]]:
+    """Each level's stated share, and how much more often it was given."""
+    assert study.known_propensity is not None
+    return [
+        (weighted_mean(chance, study.weight), estimate(Score((study.level == level) - chance), study))
+        for level, chance in enumerate(study.known_propensity.T)
+    ]
+
+
+def share_words(label: str, stated: float, excess: Estimate) -> str:
+    return f"{quoted(label)} has {stated + excess.value:.1%} of rows against {stated:.1%} stated"
+
+
+def contradiction(study: Study, encoding: Encoding) -> str | None:
+    if study.known_propensity is None:
+        return None
+    for label, (stated, excess) in zip(encoding.labels, share_excesses(study), strict=True):
+        if excess.p_two_sided * study.n_levels < CONTRADICTED and abs(excess.value) > MATERIAL * stated:
+            return share_words(label, stated, excess)
+    scan = CovariateScan(study)
+    for level in range(int(study.n_levels == 2), study.n_levels):
+        chance = study.known_propensity[:, level]
+        surprise = (study.level == level) - chance
+        test = ScoreTest.of(study, Signal(surprise, study.weight, np.full(len(study), np.mean(chance * (1 - chance)))))
+        for name, bins in zip(encoding.names, scan.bins, strict=True):
+            means = np.bincount(bins, study.weight * surprise) / np.bincount(bins, study.weight).clip(1e-300)
+            material = weighted_sd(means[bins], study.weight) > MATERIAL * weighted_sd(surprise, study.weight)
+            if material and test.across(bins) * study.n_levels * len(scan.bins) < CONTRADICTED:
+                return f"who gets {quoted(encoding.labels[level])} depends on {quoted(name)}"
+    return None

@@ -1,0 +1,142 @@
+"""What a table's columns show of how it came about: the units that were assigned, and the sites that confound."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from causalcli.arrays import Ints
+from causalcli.notices import Notice
+from causalcli.options import StudyOptions
+from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate
+from causalcli.study.roles import names_identifier, stated_cluster
+from causalcli.study.structure.associations import Associations, typical_size, within_share
+from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
+from causalcli.study.structure.groupings import hidden_periods, repeated_values
+from causalcli.study.units import Units
+from causalcli.tables.column import Column
+from causalcli.tables.column_cache import ColumnCache
+from causalcli.tables.names import listed, quoted
+
+ABSORBED, ASSIGNED = "a fixed effect", "the unit of assignment"
+STRUCTURAL = (IDENTIFIER, ABSORBED, ASSIGNED)
+"""The reasons for leaving out a column that may still be adjusted for."""
+SMALL_GROUP = 25
+"""Smaller groups cannot show an effect of their own."""
+FEWEST_CLUSTERS = 30
+MAX_MODELLED = 256
+"""The categories of a column that every learner tells apart."""
+
+
+@dataclass
+class Structure:
+    cluster: Ints | None
+    cluster_name: str | None
+    groupings: dict[str, Ints] = field(default_factory=dict)
+    splits_clusters: bool = False
+    covariates: dict[str, Covariate | str] = field(default_factory=dict)
+    """Columns that are better encoded in another way, or left out for the reason given."""
+    notices: list[Notice] = field(default_factory=list)
+
+
+def find_structure(
+    cache: ColumnCache,
+    suspects: Sequence[str],
+    learnt: Mapping[str, Covariate | str],
+    units: Units,
+    options: StudyOptions,
+) -> Structure:
+    """`suspects` may be units, and the columns of `learnt` may be adjusted for."""
+
+    def column(name: str) -> Column:
+        return cache.column(name).where(units.kept)
+
+    stated = stated_cluster(options)
+    found = Structure(units.cluster, stated)
+    _find_unit(found, {name: column(name) for name in suspects}, learnt, units, search=options.cluster is None)
+    evidence = Associations(units.level, units.y, units.count, found.cluster)
+    for name, covariate in learnt.items():
+        if name not in found.covariates and name != found.cluster_name:
+            _find_grouping(found, column(name), covariate, evidence)
+    if stated and found.cluster is not None and within_share(found.cluster, units.level) > ONE_LEVEL:
+        _find_stated_sites(found, stated, isinstance(learnt.get(stated), Covariate), units)
+    if found.groupings:
+        if found.cluster is None and options.cluster is None:
+            _cluster_by_grouping(found, units.level)
+        sizes = (f"{quoted(name)} ({len(np.unique(codes)):,} groups)" for name, codes in found.groupings.items())
+        found.notices.append(Notice("fixed-effects", f"Rows are compared within {listed(sizes)}.", "note"))
+    return found
+
+
+def _find_unit(
+    found: Structure, suspects: Mapping[str, Column], learnt: Mapping[str, Covariate | str], units: Units, search: bool
+) -> None:
+    candidates = {}
+    for name, column in suspects.items():
+        covariate = learnt.get(name)
+        measure = None if names_identifier(name) else _measure(covariate)
+        if (codes := assigned_groups(column, units.level, measure)) is not None:
+            candidates[name] = codes
+            if isinstance(covariate, Covariate) and not measure:
+                found.covariates[name] = ASSIGNED
+    if search and candidates:
+        # The purest, and of those the coarsest: classes lie within the schools that were assigned.
+        name = min(candidates, key=lambda name: (within_share(candidates[name], units.level), candidates[name].max()))
+        found.cluster, found.cluster_name = candidates[name], name
+        found.notices.append(clustered_notice(f"Rows with the same {quoted(name)} share a level", candidates[name]))
+
+
+def _find_grouping(found: Structure, column: Column, covariate: Covariate | str, evidence: Associations) -> None:
+    name, rows = column.name, len(column.cells)
+    if isinstance(covariate, str) and covariate not in STRUCTURAL:
+        return
+    numeric = _measure(covariate)
+    codes = repeated_values(column, numeric)
+    if codes is not None and (not numeric or evidence.jagged(codes)):
+        groups, small = codes.max() + 1, typical_size(codes, evidence.count) < SMALL_GROUP
+        only_codes = not numeric or evidence.orderless(codes)
+        if numeric and only_codes and not small:
+            found.covariates[name] = learn_covariate(column, categorical=True, chosen=True)
+        # Models shrink what they learn of each group, and leave a bias of about groups / sqrt(rows) standard errors.
+        many = groups >= np.clip(math.sqrt(rows) / 4, 20, 100)
+        beyond_models = small or groups > MAX_MODELLED or not only_codes
+        if many and (evidence.predicts_level(codes) or (beyond_models and evidence.predicts_outcome(codes))):
+            found.groupings[name] = codes
+            if small and only_codes:
+                found.covariates[name] = ABSORBED
+            return
+    if isinstance(covariate, str) and (periods := hidden_periods(column, evidence)) is not None:
+        kept = learn_covariate(column, categorical=False, chosen=True)
+        if isinstance(kept, Covariate) and kept.kind == "number" and not names_identifier(name):
+            found.covariates[name] = kept
+            message = f"{quoted(name)} looks like an identifier, but predicts the level. It is kept as a covariate."
+            found.notices.append(Notice("ordered-identifier", message, "note"))
+        else:  # New rows would all lie beyond its range, so it is only adjusted for.
+            found.groupings[name], found.covariates[name] = periods, ABSORBED
+
+
+def _find_stated_sites(found: Structure, name: str, is_covariate: bool, units: Units) -> None:
+    """Clusters within which levels vary can confound like any other site."""
+    assert found.cluster is not None
+    small = typical_size(found.cluster, units.count) < SMALL_GROUP
+    evidence = Associations(units.level, units.y, units.count, None)
+    if evidence.predicts_level(found.cluster) or (not small and evidence.predicts_outcome(found.cluster)):
+        found.groupings[name] = found.cluster
+        if is_covariate and small:
+            found.covariates[name] = ABSORBED
+    found.splits_clusters = is_covariate and not small
+
+
+def _cluster_by_grouping(found: Structure, level: Ints) -> None:
+    """Rows of a small group share its estimate, and those of a panel their noise from one period to the next."""
+    name, codes = max(found.groupings.items(), key=lambda item: item[1].max())
+    small = typical_size(codes, None) < SMALL_GROUP
+    if small or (codes.max() >= FEWEST_CLUSTERS and (len(found.groupings) > 1 or comes_in_spells(codes, level))):
+        found.cluster, found.cluster_name = codes, name
+        found.notices.append(clustered_notice(f"Rows with the same {quoted(name)} are not independent", codes))
+
+
+def _measure(covariate: Covariate | str | None) -> Covariate | None:
+    """The covariate, if its values are amounts."""
+    return covariate if isinstance(covariate, Covariate) and covariate.kind != "category" else None

@@ -1,0 +1,98 @@
+"""Whether a grouping of the rows goes with the level or the outcome, beyond chance. Groups are codes from 0."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from causalcli.arrays import Floats, Ints, centred_ranks
+
+SIGNIFICANT = 0.002
+"""Adjusting in vain costs a little precision, and failing to adjust costs the answer."""
+PLAIN = 1e-5
+LARGEST_SQUARE = 9.0
+"""So that one step in a smooth curve does not make it jagged."""
+
+
+class Associations:
+    def __init__(self, level: Ints, y: Floats, count: Floats | None, cluster: Ints | None) -> None:
+        self.level, self.y, self.count = level, y, count
+        # One row speaks for each cluster, whose others would only repeat it.
+        self.rows: Ints | slice = slice(None) if cluster is None else np.unique(cluster, return_index=True)[1]
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """Of the outcome, within each level so that the effect plays no part. A missing one is 0, their mean."""
+        ranks = np.zeros(len(self.y))
+        for level in range(self.level.max() + 1):
+            rows = np.flatnonzero((self.level == level) & ~np.isnan(self.y))
+            ranks[rows] = centred_ranks(self.y[rows], np.ones(len(rows)) if self.count is None else self.count[rows])
+        return ranks
+
+    def predicts_level(self, codes: Ints) -> bool:
+        return _chance(*self._spread(codes, self._indicators())) < SIGNIFICANT
+
+    def predicts_outcome(self, codes: Ints) -> bool:
+        return _chance(*self._spread(codes, [self.ranks])) < SIGNIFICANT
+
+    def jagged(self, codes: Ints) -> bool:
+        """Whether groups, in the order of their codes, differ from their neighbours by more than any smooth curve."""
+        tests = (self._spread(codes, values, bends=True) for values in (self._indicators(), [self.ranks]))
+        # Neighbouring bends overlap, which halves their degrees of freedom.
+        return any(mean > 1.15 and _chance(mean, freedom / 2) < PLAIN for mean, freedom in tests)
+
+    def orderless(self, codes: Ints) -> bool:
+        """Whether neighbours are hardly more alike than other groups, as with codes and unlike with amounts."""
+        values = [*self._indicators(), self.ranks]
+        return self._spread(codes, values, True, np.inf)[0] - 1 > (self._spread(codes, values)[0] - 1) / 2
+
+    def _indicators(self) -> list[Floats]:
+        return [1.0 * (self.level == level) for level in range(1, self.level.max() + 1)]
+
+    def _spread(
+        self, codes: Ints, columns: Sequence[Floats], bends: bool = False, largest: float = LARGEST_SQUARE
+    ) -> tuple[float, float]:
+        """The mean square of the groups' standardised means, or of their bends, and its degrees of freedom."""
+        codes, count = codes[self.rows], None if self.count is None else self.count[self.rows]
+        sizes = np.bincount(codes, count)
+        sizes, present = sizes[sizes > 0], sizes > 0
+        squares = []
+        for values in (column[self.rows] for column in columns):
+            values = values - np.average(values, weights=count)
+            means = np.bincount(codes, values if count is None else values * count)[present] / sizes
+            total, between = np.average(values**2, weights=count) * sizes.sum(), sizes @ means**2
+            within = max(total - between, 1e-12) / max(sizes.sum() - len(sizes), 1)
+            if bends:
+                variance = within * (1 / sizes[:-2] + 4 / sizes[1:-1] + 1 / sizes[2:])
+                squares.append(np.minimum(np.diff(means, 2) ** 2 / variance, largest).sum() / max(len(sizes) - 2, 1))
+            else:
+                squares.append(between / max(len(sizes) - 1, 1) / within)
+        # As in an F test, the variance within groups is itself an estimate.
+        freedom = (len(sizes) - 1) * (1 - len(sizes) / sizes.sum())
+        return float(np.mean(squares)), freedom * max(len(columns) / 2, 1)
+
+
+def within_share(codes: Ints, level: Ints) -> float:
+    """How often two rows of a group differ in their level, as a share of how often any two rows do."""
+    sizes, levels = np.bincount(codes), int(level.max()) + 1
+    cells, rows = np.unique(codes.astype(np.int64) * levels + level, return_counts=True)
+    differing = sizes - np.bincount(cells // levels, rows**2.0) / sizes.clip(1)
+    due = (len(codes) - np.count_nonzero(sizes)) * disagreement(level)
+    return float(differing.sum() / due) if due else 1.0
+
+
+def disagreement(level: Ints) -> float:
+    """The chance that two rows differ in their level."""
+    shares = np.bincount(level) / len(level)
+    return float(1 - shares @ shares)
+
+
+def typical_size(codes: Ints, count: Floats | None) -> float:
+    """Of the group of the median row."""
+    return float(np.median(np.bincount(codes, count)[codes]))
+
+
+def _chance(mean_square: float, freedom: float) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, mean_square * freedom)) if freedom > 0 else 1.0

@@ -1,0 +1,119 @@
+"""Rows that are not independent: those of a unit that was assigned as a whole, and copies."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from causalcli.arrays import Ints
+from causalcli.notices import Notice
+from causalcli.study.covariates import Covariate
+from causalcli.study.data import Study
+from causalcli.study.hashing import row_hashes
+from causalcli.study.roles import holds_effects
+from causalcli.study.structure.associations import disagreement, within_share
+from causalcli.tables import arrow
+from causalcli.tables.column import Column
+from causalcli.tables.table import Table
+
+ONE_LEVEL = 0.1
+"""Groups count as having one level each if their rows differ in it at most this share as often as any two rows."""
+FEWEST_DUE = 10
+"""With fewer disagreements due by chance, agreement proves nothing."""
+FEWEST_UNITS = 3
+"""At each level. Fewer are more likely the variants of a treatment."""
+SCREENED_ROWS, SCREENED_CELLS = 20_000, 2_000_000
+EXCESS_COPIES = 0.01
+
+
+def possible_units(table: Table, treatment: str, barred: Collection[str]) -> list[str]:
+    """The columns whose equal values go with equal treatments in the first rows. Only these need to be read."""
+    names = [name for name in table.columns if name not in barred and not holds_effects(name)]
+    rows = int(np.clip(SCREENED_CELLS // max(len(names), 1), 1000, SCREENED_ROWS))
+    first = next(table.batches([treatment, *names], rows))
+    level = arrow.distinct(first[treatment])[1] + 1
+    cells = (name for name in names if not pa.types.is_nested(first[name].type))
+    return [name for name in cells if len(level) and _may_be_unit(with_singles(arrow.distinct(first[name])[1]), level)]
+
+
+def assigned_groups(column: Column, level: Ints, measure: Covariate | None) -> Ints | None:
+    """Each row's group, if the column has many values that each got one level. `measure` reads it as amounts."""
+    codes = with_singles(column.labels()[0] if column.table.missing else arrow.distinct(column.cells)[1])
+    if not are_units(codes, level):
+        return None
+    if measure:
+        # If neighbouring amounts share their level too, then the amount decided it, and nothing is comparable.
+        first = np.unique(codes, return_index=True)[1]
+        changes = np.diff(level[first][np.argsort(measure.read(column)[0][first])]) != 0
+        return codes if changes.mean() > disagreement(level) / 2 else None
+    return codes
+
+
+def are_units(codes: Ints, level: Ints) -> bool:
+    sizes = np.bincount(codes)
+    if (len(codes) - len(sizes)) * disagreement(level) < FEWEST_DUE or within_share(codes, level) > ONE_LEVEL:
+        return False
+    by_level = [np.bincount(codes[level == each]) for each in np.unique(level)]
+    several = all(np.count_nonzero(own) >= FEWEST_UNITS and own.max() < 0.7 * own.sum() for own in by_level)
+    return several and sum(own.max() > 1 for own in by_level) > 1
+
+
+def repeated_rows(study: Study) -> tuple[Ints, Notice] | None:
+    """Clusters of the rows that repeat each other, where no column tells whose they are."""
+    if study.count is not None:
+        return None
+    blank = replace(study, level=np.zeros_like(study.level), y=np.zeros(len(study)))
+    patterns = np.unique(row_hashes(blank), return_inverse=True)[1]
+    if patterns.max() + 1 == len(study):
+        return None
+    # Where a few patterns each have one level, it is the covariates that decided it.
+    if patterns.max() >= 10 * FEWEST_UNITS * study.n_levels and are_units(patterns, study.level):
+        return patterns, clustered_notice("Rows with the same covariates share a level", patterns)
+    _, copies, sizes = np.unique(row_hashes(study), return_inverse=True, return_counts=True)
+    if len(sizes) >= 2 * FEWEST_DUE and (times := np.gcd.reduce(sizes)) > 1:
+        # The whole table is there several times, so of the many rows that may be equal by chance that many are one.
+        copies[np.argsort(copies, kind="stable")] = np.arange(len(study)) // times
+    else:
+        share, chance = duplicate_shares(study)
+        if excess_copies(share, chance) <= EXCESS_COPIES:
+            return None
+    return copies, clustered_notice("Some rows are copies of others", copies)
+
+
+def duplicate_shares(study: Study) -> tuple[float, float]:
+    """The share of rows that repeat an earlier one, and the share that do once levels and outcomes are shuffled."""
+
+    def share(rows: Study) -> float:
+        return 1 - len(np.unique(row_hashes(rows), return_counts=True)[0]) / len(rows)
+
+    shuffled, found = np.random.default_rng(0).permutation(len(study)), share(study)
+    return found, share(replace(study, level=study.level[shuffled], y=study.y[shuffled])) if found else 0.0
+
+
+def excess_copies(share: float, chance: float) -> float:
+    """Shuffling also undoes what the covariates predict, so a modest excess is no sign of copies."""
+    return share - chance if share > 1.5 * chance else 0.0
+
+
+def comes_in_spells(codes: Ints, level: Ints) -> bool:
+    """Whether a group's rows, in the table's order, keep their level for longer than chance allows."""
+    order = np.argsort(codes, kind="stable")
+    changes = (np.diff(level[order]) != 0)[np.diff(codes[order]) == 0]
+    return bool(changes.mean() < 0.7 * within_share(codes, level) * disagreement(level))
+
+
+def clustered_notice(finding: str, codes: Ints) -> Notice:
+    groups = f"{np.count_nonzero(np.bincount(codes)):,}"
+    message = f"{finding}, so errors are clustered by those {groups} groups. --cluster none turns that off."
+    return Notice("clustered", message, "note")
+
+
+def with_singles(codes: Ints) -> Ints:
+    """Each row without a value becomes a group of its own."""
+    return np.where(codes < 0, codes.max(initial=0) + np.cumsum(codes < 0), codes)
+
+
+def _may_be_unit(codes: Ints, level: Ints) -> bool:
+    repeats = len(codes) - int(np.count_nonzero(np.bincount(codes)))
+    return repeats >= 2 and (not disagreement(level) or within_share(codes, level) <= 2 * ONE_LEVEL)
