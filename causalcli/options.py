@@ -15,6 +15,7 @@ class ReadOptions:
     encoding: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,30 @@
 Work is split the same way under any budget, and every library call is single-threaded, so results never vary.
 """
 
+import hashlib
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
+from causalcli import __version__
 from causalcli.errors import CausalError, UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
+RESTART_SECONDS = 15
+"""How long a cluster may be without workers, as it is while Dask restarts its only one."""
 
 
 @dataclass(eq=False)
@@ -151,21 +158,79 @@ def spread(
 
     if client is None or len(items) < 2:
         return share(lambda item: counted(work(item)), items)
-    if not client.nthreads():
-        raise CausalError("The Dask cluster has no workers. Start one with `dask worker ADDRESS`.")
+    return [counted(result) for result in _on_cluster(client, work, items)]
+
+
+def _on_cluster(client: Any, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
     import cloudpickle
+    from distributed import KilledWorker
 
-    # Sent once, and as a task rather than scattered, so that it survives the loss of a worker.
-    sent = client.submit(bytes, cloudpickle.dumps(work), pure=False)
-    futures = [client.submit(_run_on_worker, sent, cloudpickle.dumps(item), pure=False) for item in items]
-    return [counted(future.result()) for future in futures]
+    run = _runner()
+    try:
+        if not client.nthreads():
+            raise CausalError("The Dask cluster has no workers. Start one with `dask worker ADDRESS`.")
+        # Sent once, and as a task rather than scattered, so that it survives the loss of a worker.
+        sent = client.submit(bytes, cloudpickle.dumps(work), pure=False)
+        for future in [client.submit(run, sent, cloudpickle.dumps(item), pure=False) for item in items]:
+            _wait_while_workers_live(client, future)
+            mismatch, result = future.result()
+            if mismatch:
+                raise CausalError(f"{mismatch}. Install the same on every worker, and restart them.")
+            yield result
+    except KilledWorker as error:
+        raise CausalError(
+            "Every Dask worker that took a piece of this job died, perhaps for lack of memory. See their logs."
+        ) from error
+    except (OSError, CancelledError) as error:
+        raise CausalError(f"The Dask scheduler dropped the job ({error}). See its log, and run again.") from error
 
 
-def _run_on_worker(work: bytes, item: bytes) -> Any:
-    import pickle
+def _wait_while_workers_live(client: Any, future: Any) -> None:
+    last_seen = time.monotonic()
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.5)
+        if future.done() or client.nthreads():
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > RESTART_SECONDS:
+            raise CausalError("The Dask cluster lost its last worker. See the workers' logs, start one, and run again.")
 
-    _single_threaded_blas()
-    return pickle.loads(work)(pickle.loads(item))
+
+def _runner() -> Callable[[bytes, bytes], tuple[str | None, Any]]:
+    """A nested function travels as code, so neither the scheduler nor a worker needs causalcli to load it."""
+    ours = _installed()
+
+    def run_on_worker(work: bytes, item: bytes) -> tuple[str | None, Any]:
+        import pickle
+
+        from distributed import get_worker
+
+        worker = f"The Dask worker {get_worker().address}"
+        try:
+            from causalcli.workers import _installed, _single_threaded_blas
+        except ImportError:
+            return f"{worker} lacks causalcli {ours['causalcli']}, or has another version", None
+        for name, version in _installed().items():
+            if version != ours.get(name):
+                return f"{worker} has {name} {version}, and this machine has {ours.get(name)}", None
+        _single_threaded_blas()
+        return None, pickle.loads(work)(pickle.loads(item))
+
+    return run_on_worker
+
+
+@cache
+def _installed() -> dict[str, str]:
+    """The versions that decide a result. Ours includes the source, since builds between releases share a number."""
+    from importlib import metadata
+
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py"), key=lambda path: path.parts):
+        digest.update(path.read_text(encoding="utf-8").encode())
+    versions = {"causalcli": f"{__version__} (build {digest.hexdigest()[:8]})"}
+    for library in ("numpy", "scipy", "scikit-learn", "lightgbm", "xgboost"):
+        versions[library] = next((found.version for found in metadata.distributions(name=library)), "none")
+    return versions
 
 
 def _single_threaded_blas() -> AbstractContextManager[Any]:

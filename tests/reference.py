@@ -7,7 +7,9 @@ from causalcli.cli.main import COMMANDS, application
 INTRODUCTION = """\
 # Command reference
 
-`causalcli COMMAND --help` shows the same text. A flag that takes several names takes them comma-separated or repeated.
+`causalcli COMMAND --help` shows the same text. A flag that takes several names takes them comma-separated or repeated,
+and one that takes one value refuses a second. Every switch has an opposite, which overrides `--config`: `--no-trim` for
+`--trim`, and `--summary` for `--no-summary`.
 [files.md](files.md) has the rules for reading tables, and [automation.md](automation.md) the exit codes and JSON.
 """
 

@@ -94,6 +94,15 @@ def test_foreign_newer_and_code_bearing_files_exit_3(saved, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("kind", [list, tuple])
+def test_a_small_file_that_shares_references_is_refused(saved, tmp_path, kind):
+    content = kind([0])
+    for _ in range(16):
+        content = kind([content, content])
+    with pytest.raises(ModelError, match="refers back to its own parts"):
+        causalcli.load(resealed(saved, tmp_path / "m.pkl", content=content))
+
+
 def test_a_model_that_predicts_otherwise_than_when_saved_is_refused(saved, tmp_path):
     content = file.read_model(saved)[0]
     file.write_model(tmp_path / "m.pkl", content | {"probe_effects": content["probe_effects"] * 1.01})

@@ -65,6 +65,37 @@ def test_full_standard_output_is_one_message(args):
     assert ran.returncode == 1 and b"No space left" in ran.stderr and len(ran.stderr.splitlines()) == 1
 
 
+@pytest.mark.parametrize(
+    ("closed", "output", "code"), [(">&-", "t.csv", 0), ("<&- >&- 2>&-", "t.csv", 0), (">&-", "-", 2)]
+)
+def test_a_closed_stream_fails_only_a_job_whose_rows_would_go_there(tmp_path, closed, output, code):
+    command = [*PROGRAM, "simulate", "linear", "--rows", "9", "-o", output]
+    ran = subprocess.run(["sh", "-c", f'exec "$@" {closed}', "-", *command], cwd=tmp_path, **PIPES)
+    assert (ran.returncode, len(ran.stderr.splitlines())) == (code, bool(code))
+    assert [len(path.read_text().splitlines()) for path in tmp_path.iterdir()] == ([] if code else [10])
+
+
+@pytest.mark.parametrize(("flags", "tracebacks"), [([], 0), (["--debug"], 3)])
+def test_libraries_print_tracebacks_only_with_debug(flags, tracebacks):
+    script = """
+import logging, threading, weakref
+from causalcli.cli.main import main
+from causalcli.simulation import catalogue
+
+def find(name, find=catalogue.find):
+    logging.getLogger("library").error("Traceback")
+    weakref.finalize(set(), lambda: 1 / 0)
+    (thread := threading.Thread(target=lambda: 1 / 0)).start()
+    thread.join()
+    return find(name)
+
+catalogue.find = find
+main()
+"""
+    ran = subprocess.run([sys.executable, "-c", script, "simulate", "linear", "--rows", "9", *flags], **PIPES)
+    assert (ran.returncode, ran.stderr.count(b"Traceback")) == (0, tracebacks)
+
+
 def test_disk_that_fills_leaves_the_earlier_file(tmp_path):
     (output := tmp_path / "out.csv").write_text("earlier")
     ran = subprocess.run(
@@ -128,6 +159,13 @@ def test_terminal_gets_bars_and_a_pipe_gets_none(tmp_path):
     assert "Writing rows" in plain and "\x1b[38;" not in plain and "\x1b[1m" not in plain
     piped = subprocess.run([*PROGRAM, *args], **PIPES, env=os.environ | {"FORCE_COLOR": "1"}, check=True)
     assert piped.stderr == b"" and b"\x1b" not in piped.stdout
+
+
+def test_a_terminal_obeys_nothing_in_a_cell(tmp_path):
+    model, table = tmp_path / "model.pkl", tmp_path / "table.csv"
+    succeed("fit", SAMPLE, "-x", "age", "--learner", "linear", "--no-summary", "-o", model)
+    table.write_text("age,note\n40,\x1b[2J\n")
+    assert r"40,\x1b[2J," in on_terminal("predict", table, "-m", model)
 
 
 def test_rows_on_a_terminal_are_not_mixed_with_bars():

@@ -1,6 +1,7 @@
 """Threads under one budget, and a real Dask cluster on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from running import run, succeed
 from studies import mixed_frame
 
 from causalcli import workers
+from causalcli.errors import CausalError
 
 
 def test_nested_work_keeps_its_order_and_stays_within_the_budget():
@@ -47,14 +49,20 @@ def cluster(tmp_path_factory):
     local += ["--scheduler-file", folder / "scheduler.json"]
     with ExitStack() as stack:
 
-        def start(*args):
-            command = [sys.executable, "-m", "dask", *args, *local]
+        def start(*args, setup=""):
+            command = [
+                sys.executable,
+                "-c",
+                f"import sys; {setup}from dask.__main__ import main; main()",
+                *args,
+                *local,
+            ]
             process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             stack.callback(process.wait)
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        start("scheduler", "--port", "0", setup="sys.modules['causalcli'] = None; ")  # It needs only Dask.
         processes = [start("worker", "--nthreads", "1", "--no-nanny", "--name", name) for name in "ab"]
         client = stack.enter_context(Client(scheduler_file=folder / "scheduler.json", set_as_default=False))
         client.wait_for_workers(2, timeout=120)
@@ -94,6 +102,19 @@ class TestCluster:
         assert succeed(*predict, *cluster.flag) == succeed(*predict)
         assert tasks_done(cluster) >= before + 11
 
+    @pytest.mark.parametrize("name", ["causalcli", "lightgbm"])
+    def test_a_worker_with_another_version_is_named(self, cluster, tmp_path, monkeypatch, name):
+        ours = workers._installed()
+        monkeypatch.setattr(workers, "_installed", lambda: ours | {name: "99"})
+        ran = run("fit", cluster.table, "-x", "all", "--learner", "t", "-o", tmp_path / "m.pkl", *cluster.flag)
+        assert ran.code == 1 and f"has {name} {ours[name]}, and this machine has 99" in ran.stderr
+
+    def test_a_worker_without_the_package_is_named(self, cluster):
+        cluster.client.run(exec, "import sys; sys.modules['causalcli.workers'] = None", {})
+        with workers.budget(1, cluster.flag[1]), pytest.raises(CausalError, match="lacks causalcli"):
+            workers.spread(abs, [1, 2])
+        cluster.client.run(exec, "import sys; del sys.modules['causalcli.workers']", {})
+
     def test_compare_survives_the_loss_of_a_worker(self, cluster, tmp_path):
         tables = [tmp_path / f"{draw}.csv" for draw in range(6)]
         for draw, path in enumerate(tables):
@@ -115,6 +136,11 @@ class TestCluster:
         killer.join()
         assert [process.poll() for process in cluster.workers].count(None) == 1
         assert remote.json == succeed(*compare).json
+
+    def test_the_job_ends_when_the_last_worker_dies(self, cluster, monkeypatch):
+        monkeypatch.setattr(workers, "RESTART_SECONDS", 0)
+        with workers.budget(1, cluster.flag[1]), pytest.raises(CausalError, match="lost its last worker"):
+            workers.spread(os._exit, [1, 1])
 
 
 def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):

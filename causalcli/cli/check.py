@@ -9,7 +9,6 @@ from causalcli.cli.command import command
 from causalcli.cli.flags import TableArgument, run_flag
 from causalcli.cli.output import Output, finish
 from causalcli.options import ReadOptions, StudyOptions
-from causalcli.tables.atomic import check_outputs
 
 
 @command(
@@ -29,8 +28,8 @@ def check(
     """Check that a table can support a causal answer, or that a model can score it."""
     from causalcli.model.model import load_model
     from causalcli.report.check import conclusion, page
-    from causalcli.workflows.check import check
+    from causalcli.workflows.check import CheckResult, check
 
-    check_outputs([show.report], [table, model])
+    show.expect(CheckResult)
     result = check(table, load_model(model) if model else None, study, read, seed)
     finish(result, page(result), show, "Data checks", failure=conclusion(result) if result.failed else None)

@@ -5,23 +5,46 @@ import functools
 import inspect
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from causalcli.cli import progress
-from causalcli.cli.failures import explain
+from causalcli.cli.failures import explain, let_libraries_speak
 from causalcli.cli.flags import FLAGS, RunOptions
-from causalcli.errors import UsageError
+from causalcli.cli.output import job
+from causalcli.errors import CausalError, UsageError
 from causalcli.notices import watched_by
 from causalcli.options import Param
 from causalcli.report.requirements import Requirement
+from causalcli.tables.atomic import check_outputs
 
-Command = Callable[..., None]
+Command = Callable[..., CausalError | None]
+
+# The parameters that name files, in any command.
+_INPUTS = ("table", "model", "source", "fracture_table", "config")
+_OUTPUTS = ("output", "predictions", "holdout")
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a second value for a flag that takes one, where Typer would let the last one win."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, typed = self.make_parser(ctx).parse_args(list(args))
+        for flag, times in Counter(typed).items():
+            single = isinstance(flag, TyperOption) and not (flag.multiple or flag.is_flag)
+            if single and times > 1 and not ctx.resilient_parsing:
+                raise UsageError(
+                    f"{max(flag.opts, key=len)} takes one value, and is given {times} times. Give it once."
+                )
+        return super().parse_args(ctx, args)
 
 
 def command(*examples: str, prints_table: bool = False) -> Callable[[Command], Command]:
@@ -29,6 +52,7 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
 
     A parameter named like one of a group's flags takes its place, and one named `scheduler` goes to the workers.
     `prints_table` says that rows go to standard output unless the parameter `output` names a file.
+    The function's files take their places when it returns. It may return an error that leaves them standing.
     """
 
     def declare(function: Command) -> Command:
@@ -41,9 +65,16 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
             shared = {name: value for name, value in values.items() if name not in own}
             run = _build(RunOptions, shared)
             rows_on_screen = prints_table and str(values["output"] or "-") == "-"
-            with _running(run, values.get("scheduler"), bars=not rows_on_screen):
-                built = {name: _build(group, shared) for name, group in groups.items()}
-                function(**built, **{name: values[name] for name in own})
+            outputs = [values.get(name) for name in _OUTPUTS]
+            with _explaining(run.debug):
+                with job(f"causalcli {function.__name__}", _checked_reports(values, outputs)):
+                    if run.config:
+                        check_outputs(outputs, [run.config])
+                    built = {name: _build(group, shared) for name, group in groups.items()}
+                    with _running(run, values.get("scheduler"), bars=not rows_on_screen):
+                        error = function(**built, **{name: values[name] for name in own})
+                if error:
+                    raise error
 
         flags = _flags(own, [*groups.values(), RunOptions])
         invoke.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
@@ -52,6 +83,17 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
         return invoke
 
     return declare
+
+
+def _checked_reports(values: Mapping[str, Any], outputs: list[Any]) -> list[Path]:
+    """A report is written even if the job fails, so it is checked first, and against every other file."""
+    reports = [Path(path) for path in values.get("report") or ()]
+    for path in reports:
+        from causalcli.report.files import check_report_path
+
+        check_report_path(path)
+    check_outputs(reports, [*map(values.get, _INPUTS), *values.get("tables", ()), *outputs])
+    return reports
 
 
 def _flags(own: Mapping[str, inspect.Parameter], groups: list[type]) -> list[inspect.Parameter]:
@@ -68,11 +110,19 @@ def _flags(own: Mapping[str, inspect.Parameter], groups: list[type]) -> list[ins
         kind, declaration = get_args(flag.annotation)
         if kind is bool:
             declaration.metavar = ""  # Typer would show <bool>, as if a switch took a value.
-            if declaration.default is ...:  # Named, a switch gets no --no- twin.
-                declaration.default = "--" + name.replace("_", "-")
+            _add_opposite(declaration, name)
     if "scheduler" in flags:  # Help shows its headings in the order of the flags.
         flags["scheduler"] = flags.pop("scheduler")
     return list(flags.values())
+
+
+def _add_opposite(switch: Any, name: str) -> None:
+    """So that a typed flag can undo what --config set. Typer keeps a declaration's first name in `default`."""
+    names = [each for each in (switch.default, *switch.param_decls) if each is not ...]
+    *short, long = names or ["--" + name.replace("_", "-")]
+    if "/" not in long:
+        opposite = long.replace("--no-", "--") if long.startswith("--no-") else long.replace("--", "--no-")
+        switch.default, *switch.param_decls = *short, f"{long}/{opposite}"
 
 
 def _takes_several(option: Field[Any]) -> bool:
@@ -87,6 +137,8 @@ def _build(group: type, values: Mapping[str, Any]) -> Any:
 def _parsed(option: Field[Any], typed: Any) -> Any:
     if option.name == "require":
         return tuple(map(Requirement.parse, typed))
+    if option.name == "report":
+        return tuple(map(Path, typed))
     if not _takes_several(option):
         return typed
     if str(option.type).startswith("tuple"):
@@ -115,18 +167,24 @@ def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
 
 
 @contextmanager
+def _explaining(debug: bool) -> Iterator[None]:
+    if debug:
+        let_libraries_speak()
+    try:
+        with nullcontext() if debug else warnings.catch_warnings(action="ignore"):
+            yield
+    except Exception as error:
+        raise typer.Exit(explain(error, debug)) from error
+
+
+@contextmanager
 def _running(run: RunOptions, scheduler: str | None, bars: bool) -> Iterator[None]:
     from causalcli import workers
 
-    try:
-        with ExitStack() as stack:
-            if not run.debug:
-                stack.enter_context(warnings.catch_warnings(action="ignore"))
-            if run.verbose:
-                stack.enter_context(watched_by(progress.lines))
-            elif bars and not run.quiet and sys.stderr.isatty():
-                stack.enter_context(watched_by(progress.Bars()))
-            stack.enter_context(workers.budget(run.jobs, scheduler))
-            yield
-    except Exception as error:
-        raise typer.Exit(explain(error, run.debug)) from error
+    with ExitStack() as stack:
+        if run.verbose:
+            stack.enter_context(watched_by(progress.lines))
+        elif bars and not run.quiet and sys.stderr.isatty():
+            stack.enter_context(watched_by(progress.Bars()))
+        stack.enter_context(workers.budget(run.jobs, scheduler))
+        yield

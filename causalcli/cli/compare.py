@@ -32,20 +32,21 @@ def compare(
         Path | None, output_flag("-o", "--output", metavar="FILE", help="Also write a row for every run.")
     ] = None,
     scheduler: Scheduler = None,
-) -> None:
+) -> CausalError | None:
     """Rank learners on your data. With --tune, each runs both tuned and untuned."""
     from causalcli.report.compare import page
-    from causalcli.tables.writers import check_table_path, table_of, table_writer
-    from causalcli.workflows.compare import compare
+    from causalcli.tables.writers import check_table_path, table_of, table_writer, with_columns
+    from causalcli.workflows.compare import Comparison, compare
 
-    check_outputs([output, show.report], tables)
+    show.expect(Comparison)
+    check_outputs([output], tables)
     check_table_path(output)
     if str(output) == "-":
         show.give_up_stdout()
     result = compare(tables, read, study, split_commas(learner), split_commas(base), learn, scoring)
     if output:
         with table_writer(output) as write:
-            write(table_of({name: [run[name] for run in result.runs] for name in result.runs[0]}))
+            write(with_columns(table_of({}), {name: [run[name] for run in result.runs] for name in result.runs[0]}))
     finish(result, page(result), show, "Learners compared", stdout_taken=str(output) == "-")
-    if result.failures:
-        raise CausalError(f"{result.failures} of {len(result.runs)} runs failed. The others' results stand.")
+    failed = f"{result.failures} of {len(result.runs)} runs failed. The others' results stand."
+    return CausalError(failed) if result.failures else None

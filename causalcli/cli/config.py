@@ -21,7 +21,8 @@ def load_config(context: typer.Context, path: Path | None) -> Path | None:
                 f"{path}: {context.command.name} has no flag {key!r}. Its keys are: {', '.join(flags)}.\n"
                 "Keys for another command go in a section with its name, such as [predict]."
             )
-        items = _as_typed(value)
+        # Typer takes an empty list for a flag that was not given, which for --keep means every column.
+        items = _as_typed("" if key == "keep" and value == [] else value)
         context.default_map[str(flag.name)] = items if flag.multiple or flag.nargs == -1 else ",".join(items)
     return path
 

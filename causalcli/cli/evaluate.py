@@ -9,7 +9,6 @@ from causalcli.cli.command import command
 from causalcli.cli.flags import TableArgument
 from causalcli.cli.output import Output, finish
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
-from causalcli.tables.atomic import check_outputs
 
 
 @command(
@@ -32,8 +31,9 @@ def evaluate(
     from causalcli.model.model import load_model
     from causalcli.report.evaluate import page
     from causalcli.workflows.evaluate import evaluate
+    from causalcli.workflows.evaluate.result import Evaluation
 
-    check_outputs([show.report], [table, model])
+    show.expect(Evaluation)
     plots = show.wants_plots(options.against)
     result = evaluate(table, load_model(model) if model else None, options, study, read, objective, plots)
     finish(result, page(result), show, "Evaluation")

@@ -1,6 +1,9 @@
 """Whatever went wrong, as one message on standard error and an exit code."""
 
 import contextlib
+import logging
+import sys
+import threading
 import traceback
 
 import typer
@@ -17,12 +20,23 @@ def explain(error: BaseException, debug: bool = False) -> int:
     with contextlib.suppress(OSError):  # Standard error may be closed or full too.
         if debug:
             traceback.print_exception(error)
-        if message := _message(error):
+        if message := message_of(error):
             say(f"error: {message}")
     return error.exit_code if isinstance(error, CausalError | typer.TyperException) else 1
 
 
-def _message(error: BaseException) -> str:
+def silence_libraries() -> None:
+    """They log tracebacks, or raise in their threads and finalisers, over failures that we explain ourselves."""
+    logging.disable()
+    sys.unraisablehook, threading.excepthook = lambda _: None, lambda _: None
+
+
+def let_libraries_speak() -> None:
+    logging.disable(logging.NOTSET)
+    sys.unraisablehook, threading.excepthook = sys.__unraisablehook__, threading.__excepthook__
+
+
+def message_of(error: BaseException) -> str:
     match error:
         case CausalError():
             return str(error)

@@ -32,9 +32,10 @@ def fit(
     from causalcli.regressors import import_alone
     from causalcli.report.fit import page
     from causalcli.tables.writers import check_table_path
-    from causalcli.workflows.fit import fit
+    from causalcli.workflows.fit import Summary, fit
 
-    check_outputs([output, predictions, show.report], [table])
+    show.expect(Summary)
+    check_outputs([output, predictions], [table])
     check_table_path(predictions)
     taken = "-" in (str(output), str(predictions))
     if taken:

@@ -31,7 +31,7 @@ scoring_flag = partial(Option, rich_help_panel="Scoring")
 knob = partial(Option, metavar="N", rich_help_panel="Knobs (--list shows which a scenario has)")
 run_flag = partial(Option, rich_help_panel="Running")
 
-TABLE_HELP = "A CSV or Parquet file, a folder of Parquet files, or - for standard input."
+TABLE_HELP = "CSV, Parquet or a folder of it, .xlsx, .dta, .jsonl or .feather; - is standard input."
 TableArgument = Annotated[str, Argument(metavar="TABLE", help=TABLE_HELP)]
 Scheduler = Annotated[str | None, run_flag(metavar="ADDRESS", help="Send the work to this Dask cluster.")]
 
@@ -96,6 +96,7 @@ FLAGS[ReadOptions] = {
     "encoding": read_flag(metavar="NAME", help="For text that is not UTF-8, as cp1252."),
     "date_order": read_flag(metavar="ORDER", help="How to read 03/04/05: dmy, mdy or ymd."),
     "missing": read_flag(metavar="WORDS", help="Words that mean a missing value."),
+    "sheet": read_flag(metavar="NAME", help="The sheet of a workbook; the first unless given."),
 }
 FLAGS[FitOptions] = {
     "no_summary": output_flag(help="Skip the average effects, and the work that only they need."),
@@ -154,7 +155,7 @@ FLAGS[Output] = {
     "require": output_flag(
         metavar="'NAME<=N'", help="Exit 4 unless this holds for that figure of the JSON. Repeatable."
     ),
-    "report": output_flag(metavar="FILE", help="Also write a report: .html, .md, .json or JUnit .xml."),
+    "report": output_flag(metavar="FILE", help="Also write a report: .html, .md, .json or JUnit .xml. Repeatable."),
     "quiet": _QUIET,
 }
 FLAGS[RunOptions] = {

@@ -7,15 +7,14 @@ from typer import Argument
 
 from causalcli.cli.command import command
 from causalcli.cli.output import Output, finish
-from causalcli.tables.atomic import check_outputs
 
 
 @command("causalcli inspect model.pkl", "causalcli inspect model.pkl --json")
 def inspect(model: Annotated[Path, Argument(metavar="MODEL", help="The file that fit wrote.")], show: Output) -> None:
     """Show what a model file holds, and check that it is intact."""
     from causalcli.report.inspect import page
-    from causalcli.workflows.inspect import inspect
+    from causalcli.workflows.inspect import Inspection, inspect
 
-    check_outputs([show.report], [model])
+    show.expect(Inspection)
     result = inspect(model)
     finish(result, page(result), show, "Model")

@@ -8,7 +8,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from causalcli import __version__
-from causalcli.cli.failures import explain
+from causalcli.cli.command import StrictCommand
+from causalcli.cli.failures import explain, silence_libraries
 from causalcli.cli.process import supervise
 
 # Each is the function NAME in cli/NAME.py. Help lists them in this order.
@@ -16,6 +17,7 @@ COMMANDS = ["fit", "predict", "evaluate", "check", "compare", "inspect", "simula
 
 
 def main() -> NoReturn:
+    silence_libraries()
     supervise(lambda: run(sys.argv[1:]))
 
 
@@ -37,7 +39,7 @@ def application(names: Sequence[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
     app.callback()(_program)
     for name in names:
-        app.command(name)(getattr(import_module(f"causalcli.cli.{name}"), name))
+        app.command(name, cls=StrictCommand)(getattr(import_module(f"causalcli.cli.{name}"), name))
     return app
 
 

@@ -1,33 +1,35 @@
 """How a command ends: notices, the summary or JSON, the report file, and the verdict of --require."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from causalcli.cli.failures import message_of
 from causalcli.cli.text import tell
-from causalcli.errors import RequirementError, UsageError
+from causalcli.errors import CausalError, RequirementError, UsageError
 from causalcli.report.document import as_json, document_of
 from causalcli.report.page import Page
 from causalcli.report.requirements import Requirement
+from causalcli.tables.atomic import is_stream, together
 
 
 @dataclass(frozen=True)
 class Output:
     json: bool = False
     require: tuple[Requirement, ...] = ()
-    report: Path | None = None
+    report: tuple[Path, ...] = ()
     quiet: bool = False
 
-    def __post_init__(self) -> None:
-        if self.report:
-            from causalcli.report.files import check_report_path
-
-            check_report_path(self.report)
+    def expect(self, result: type, **forward: type) -> None:
+        """Check the names in --require before the work."""
+        for requirement in self.require:
+            requirement.check_name(result, **forward)
 
     def wants_plots(self, against: str | None) -> bool:
-        html = self.report is not None and self.report.suffix.lower() == ".html"
+        html = any(path.suffix.lower() == ".html" for path in self.report)
         if against and not html:
             raise UsageError(
                 "--against chooses a plot's axis, and only an HTML report has plots. Add --report FILE.html."
@@ -37,6 +39,42 @@ class Output:
     def give_up_stdout(self) -> None:
         if self.json:
             raise UsageError("--json and another output cannot both go to standard output. Name a file with -o.")
+
+
+class _Shortfall(RequirementError):
+    """A failure that has a result to report."""
+
+    def __init__(self, message: str, write_reports: Callable[[], None]) -> None:
+        super().__init__(message)
+        self.write_reports = write_reports
+
+
+@contextmanager
+def job(title: str, reports: Sequence[Path]) -> Iterator[None]:
+    """If the block fails it changes no file but the reports, which then say so."""
+    # A job that is killed writes nothing more, and CI would show the earlier report as this one's.
+    _report_failure(
+        [each for each in reports if each.suffix.lower() == ".xml" and not is_stream(each)],
+        title,
+        "The job did not finish.",
+    )
+    try:
+        with together():
+            yield
+    except _Shortfall as shortfall:
+        shortfall.write_reports()
+        raise
+    except Exception as error:
+        _report_failure(reports, title, message_of(error))
+        raise
+
+
+def _report_failure(reports: Sequence[Path], title: str, message: str) -> None:
+    for path in reports:
+        from causalcli.report.files import write_failure
+
+        with suppress(CausalError, OSError):  # This report may be the failure, and must not hide another.
+            write_failure(path, title, message)
 
 
 def finish(
@@ -58,12 +96,17 @@ def finish(
     if verdicts:
         document["requirements"] = [vars(verdict) for verdict in verdicts]
     failures = [verdict.message for verdict in verdicts if not verdict.passed] + ([failure] if failure else [])
-    if save and not failures:
-        save()
-    if output.report:
-        from causalcli.report.files import write_report
 
-        write_report(output.report, title, page, document)
+    def write_reports() -> None:
+        for path in output.report:
+            from causalcli.report.files import write_report
+
+            write_report(path, title, page, document)
+
+    if not failures:
+        if save:
+            save()
+        write_reports()
     if output.json:
         print(as_json(document), flush=True)
     elif failures or not output.quiet:
@@ -72,4 +115,4 @@ def finish(
         draw(page, sys.stderr if stdout_taken else sys.stdout)
     tell(result.notices, output.quiet)
     if failures:
-        raise RequirementError("\n".join(failures))
+        raise _Shortfall("\n".join(failures), write_reports)

@@ -18,6 +18,7 @@ def supervise(work: Callable[[], int]) -> NoReturn:
     Python handles signals in the main thread, between native calls, and one such call can be a whole fit.
     So the work gets a thread of its own, and the main thread only waits.
     """
+    _fill_closed_streams()
     for number in _stop_signals():
         signal.signal(number, lambda number, _: _exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -30,6 +31,15 @@ def supervise(work: Callable[[], int]) -> NoReturn:
     with contextlib.suppress(OSError):  # Only a run that has already failed leaves anything to flush.
         sys.stdout.flush()
     _exit(codes[0] if codes else 1)
+
+
+def _fill_closed_streams() -> None:
+    """What is printed to one goes nowhere, and not into the next file that is opened, which would get its number."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            if name != "stdin":
+                setattr(sys, name, os.fdopen(descriptor, "w", errors="backslashreplace"))
 
 
 def _stop_signals() -> list[signal.Signals]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from causalcli.cli.text import say
 from causalcli.notices import Advance
-from causalcli.report.text import printable
+from causalcli.tables.names import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

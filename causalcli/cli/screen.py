@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from causalcli.report.page import Block, Grid, Heading, Page, Paragraph
-from causalcli.report.text import printable
+from causalcli.tables.names import printable
 
 UNLIMITED = 1_000_000
 GAP = 2

@@ -35,17 +35,21 @@ def simulate(
 ) -> None:
     """Write data with known effects, from a scenario or in imitation of a table."""
     from causalcli.report.simulate import listing_page, page
-    from causalcli.workflows.simulate import destinations, list_scenarios, scenario_world, write_simulation
+    from causalcli.workflows.simulate import Simulation, destinations, list_scenarios, scenario_world, write_simulation
 
     if [scenario is not None, source is not None, listing].count(True) != 1:
         raise UsageError("Give one of: a scenario's name, --from TABLE, or --list to see the scenarios.")
     if listing:
         scenarios = list_scenarios()
         return finish(scenarios, listing_page(scenarios), show, "Scenarios")
+    if show.require:
+        from causalcli.simulation.lookalike.realism import Realism
+
+        show.expect(Simulation, Realism=Realism)
     if output == "-":
         show.give_up_stdout()
     knobs = {name: value for name, value in vars(settings).items() if value is not None and value is not False}
-    places = destinations(output, holdout, replications, [source, settings.fracture_table, show.report])
+    places = destinations(output, holdout, replications, [source, settings.fracture_table, *show.report])
     if source is not None:
         from causalcli.workflows.imitate import lookalike_world
 

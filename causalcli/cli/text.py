@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from causalcli.notices import Notice
-from causalcli.report.text import printable
+from causalcli.tables.names import printable
 
 
 def say(message: str) -> None:

@@ -7,6 +7,7 @@ Both stay as they are in every format, so that any release can tell foreign, dam
 import hashlib
 import io
 import pickle
+import pickletools
 import re
 from functools import partial
 from pathlib import Path
@@ -44,13 +45,14 @@ def read_model(path: Path) -> tuple[Any, int]:
     if not digest or hashlib.sha256(blanked).hexdigest().encode() != digest[0]:
         raise ModelError(f"{path} is damaged or cut short: its checksum does not match. Copy it again, or refit.")
     try:
+        _refuse_references(data)
         document = _BuiltinsOnly(io.BytesIO(data)).load()
         if document["format"] > FORMAT:
             raise ModelError(
                 f"{path} has model format {document['format']}, and this causalcli reads up to {FORMAT}. Upgrade it."
             )
         return deserialize(document["content"], partial(migrated, document["format"])), document["format"]
-    except (pickle.UnpicklingError, KeyError, TypeError, ValueError) as error:
+    except (pickle.UnpicklingError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise ModelError(f"{path} holds something that causalcli does not write ({error}). Refit the model.") from error
 
 
@@ -63,6 +65,18 @@ def _bytes_of(path: Path) -> bytes:
             return start + file.read()
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error
+
+
+def _refuse_references(data: bytes) -> None:
+    """Lists that hold each other twice over let a few bytes stand for gigabytes. Only a short text may recur."""
+    may_recur: list[bool] = []
+    previous = None
+    for opcode, argument, _ in pickletools.genops(data):
+        if opcode.name == "MEMOIZE":
+            may_recur.append(previous == "SHORT_BINUNICODE")
+        elif opcode.name.endswith(("PUT", "DUP")) or (opcode.name.endswith("GET") and not may_recur[argument or 0]):
+            raise pickle.UnpicklingError("it refers back to its own parts")
+        previous = opcode.name
 
 
 class _BuiltinsOnly(pickle.Unpickler):

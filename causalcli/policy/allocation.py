@@ -1,13 +1,18 @@
 """Choose a level for each row, for the highest total gain within a budget: a multiple-choice knapsack.
 
 `gains` is (rows, levels - 1), net of costs. `costs` has every level, and the control gains and costs nothing.
+Gains are read a block of rows at a time, so they need not be in memory.
 """
+
+from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Floats, Ints, blocks
 
 BISECTIONS = 80
+BLOCK_ROWS = 65_536
 # Rows on either side of the margin whose choices are searched together, and the partial plans kept in that search.
 MARGINAL_ROWS = 50
 PLANS = 4000
@@ -15,8 +20,16 @@ PLANS = 4000
 ROUNDING = 1e-12
 
 
-def allocate(gains: Floats, costs: Floats, budget: float | None = None) -> Ints:
-    choice = _best(gains, costs, price=0.0)
+class Rows(Protocol):
+    """An array, or anything that gives slices of one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> Floats: ...
+
+
+def allocate(gains: Rows, costs: Floats, budget: float | None = None) -> Ints:
+    choice = _best_of_all(gains, costs, price=0.0)
     if budget is None or spent(choice, costs) <= budget * (1 + ROUNDING):
         return choice
     choice, price = _ration(gains, costs, budget, lavish=choice)
@@ -24,11 +37,22 @@ def allocate(gains: Floats, costs: Floats, budget: float | None = None) -> Ints:
 
 
 def spent(choice: Ints, costs: Floats) -> float:
-    return float(np.bincount(choice, minlength=len(costs)) @ costs)
+    return float(sum((np.bincount(choice[rows], minlength=len(costs)) for rows in _blocks(choice)), 0 * costs) @ costs)
 
 
 def gain_of(choice: Ints, gains: Floats) -> Floats:
     return np.where(choice > 0, gains[np.arange(len(gains)), choice - 1], 0)
+
+
+def _blocks(rows: Rows | Ints) -> Iterator[slice]:
+    return blocks(len(rows), BLOCK_ROWS)
+
+
+def _best_of_all(gains: Rows, costs: Floats, price: float) -> Ints:
+    choice = np.zeros(len(gains), np.int16)
+    for rows in _blocks(gains):
+        choice[rows] = _best(gains[rows], costs, price)
+    return choice
 
 
 def _best(gains: Floats, costs: Floats, price: float) -> Ints:
@@ -41,41 +65,50 @@ def _best(gains: Floats, costs: Floats, price: float) -> Ints:
     return choice
 
 
-def _ration(gains: Floats, costs: Floats, budget: float, lavish: Ints) -> tuple[Ints, float]:
+def _ration(gains: Rows, costs: Floats, budget: float, lavish: Ints) -> tuple[Ints, float]:
     """Bisect for the price at which the budget just holds, which solves the linear program but for one row."""
-    low, high = 0.0, 2 * float(gains.max()) / costs[costs > 0].min()
-    choice = _best(gains, costs, high)
-    left = budget
-    undecided = np.flatnonzero(choice != lavish)
-    lavish = lavish[undecided]
+    low, high = 0.0, 2 * max(float(gains[rows].max()) for rows in _blocks(gains)) / costs[costs > 0].min()
+    choice, left = _best_of_all(gains, costs, high), budget
     for _ in range(BISECTIONS):
-        price = (low + high) / 2
-        trial = _best(gains[undecided], costs, price)
-        extra = spent(trial, costs) - spent(choice[undecided], costs)
+        price, trial, extra = (low + high) / 2, choice.copy(), 0.0
+        if price in (low, high):
+            break
+        for rows in _blocks(gains):
+            # A row that chooses alike at both ends does so everywhere between them.
+            if len(undecided := np.flatnonzero(choice[rows] != lavish[rows])):
+                trial[rows][undecided] = chosen = _best(gains[rows][undecided], costs, price)
+                extra += spent(chosen, costs) - spent(choice[rows][undecided], costs)
         if extra <= left:
-            high, left, choice[undecided] = price, left - extra, trial
+            high, left, choice = price, left - extra, trial
         else:
             low, lavish = price, trial
-        # A row that chooses alike at both ends does so everywhere between them.
-        differs = choice[undecided] != lavish
-        undecided, lavish = undecided[differs], lavish[differs]
     # What is left is tied at the margin, and served in order. The allowance covers the rounding of a long sum.
-    served = np.cumsum(costs[lavish] - costs[choice[undecided]]) <= left * (1 - 1e-8)
-    choice[undecided[served]] = lavish[served]
+    left *= 1 - 1e-8
+    for rows in _blocks(gains):
+        extras = np.cumsum(costs[lavish[rows]] - costs[choice[rows]])
+        choice[rows] = np.where(extras <= left, lavish[rows], choice[rows])
+        left -= extras[-1]
     return choice, high
 
 
-def _polish(gains: Floats, costs: Floats, budget: float, choice: Ints, price: float) -> Ints:
+def _polish(all_gains: Rows, costs: Floats, budget: float, choice: Ints, price: float) -> Ints:
     """Spend what is left over, by dynamic programming over the rows nearest the margin."""
-    rows = _marginal_rows(gains, costs, choice, price)
+    candidates = []
+    for block in _blocks(all_gains):
+        gains = all_gains[block]
+        nearest = _marginal_rows(gains, costs, choice[block], price)
+        candidates.append((block.start + nearest, gains[nearest]))
+    rows, gains = map(np.concatenate, zip(*candidates, strict=True))
+    nearest = _marginal_rows(gains, costs, choice[rows], price)
+    rows, gains = rows[nearest], gains[nearest]
     room = budget - spent(choice, costs) + spent(choice[rows], costs)
     cost, gain, steps = np.zeros(1), np.zeros(1), []
-    for row in rows:
-        cost, gain = np.add.outer(cost, costs).ravel(), np.add.outer(gain, np.append(0, gains[row])).ravel()
+    for own in gains:
+        cost, gain = np.add.outer(cost, costs).ravel(), np.add.outer(gain, np.append(0, own)).ravel()
         kept = _frontier(cost, gain, room)
         cost, gain = cost[kept], gain[kept]
         steps.append(kept)
-    if gain[-1] > gain_of(choice[rows], gains[rows]).sum(dtype=np.float64):
+    if gain[-1] > gain_of(choice[rows], gains).sum(dtype=np.float64):
         plan = len(gain) - 1
         for row, kept in zip(rows[::-1], steps[::-1], strict=True):
             plan, choice[row] = divmod(kept[plan], len(costs))

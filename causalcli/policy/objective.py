@@ -36,9 +36,12 @@ class Objective:
         """What each level takes from the budget."""
         return self.costs if self.costs.any() else np.minimum(np.arange(len(self.costs)), 1.0)
 
+    def gains(self, effects: Floats) -> Floats:
+        return self.worth * effects - self.costs[1:]
+
     def recommend(self, effects: Floats) -> tuple[Ints, Floats]:
         """Each row's level, and its expected gain over the control, net of its cost."""
-        gains = self.worth * effects - self.costs[1:]
+        gains = self.gains(effects)
         choice = allocate(gains, self.charges, self.budget)
         return choice, gain_of(choice, gains)
 

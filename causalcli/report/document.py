@@ -4,8 +4,8 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args, get_origin, get_type_hints
 
 SCHEMA_VERSION = 1
 
@@ -26,10 +26,32 @@ def as_json(document: Document) -> str:
     return json.dumps(document, indent=2, allow_nan=False)
 
 
+def figure_names(result: type, forward: Mapping[str, type]) -> list[str]:
+    """The dotted path of each figure that a document of this class can have, with * for keys that the data names."""
+
+    def paths(kind: Any, path: str) -> Iterator[str]:
+        if dataclasses.is_dataclass(kind):
+            hints = get_type_hints(kind, localns=forward)
+            for name in _shown(kind):
+                yield from paths(hints[name], f"{path}.{name}".lstrip("."))
+        elif get_origin(kind) in (dict, Mapping):
+            yield from paths(get_args(kind)[1], f"{path}.*")
+        elif kind in (int, float, bool, Any):
+            yield path
+        else:  # A union or a list.
+            for inner in get_args(kind):
+                yield from paths(inner, path)
+
+    return list(dict.fromkeys(["schema_version", *paths(result, "")]))
+
+
+def _shown(result: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(result) if field.metadata.get("json", True)]
+
+
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        shown = (field.name for field in dataclasses.fields(value) if field.metadata.get("json", True))
-        value = {name: getattr(value, name) for name in shown}
+        value = {name: getattr(value, name) for name in _shown(value)}
     if hasattr(value, "tolist"):  # A numpy array or number.
         value = value.tolist()
     if isinstance(value, Mapping):

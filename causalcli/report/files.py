@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from causalcli.errors import UsageError
-from causalcli.report.document import Document, as_json
+from causalcli.report.document import SCHEMA_VERSION, Document, as_json
 from causalcli.report.html import as_html
 from causalcli.report.junit import as_junit
 from causalcli.report.markdown import as_markdown
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph
-from causalcli.tables.atomic import check_outputs, replacing
+from causalcli.report.page import Grid, Heading, Page, Paragraph, unfolded
+from causalcli.tables.atomic import replacing
 
 SUFFIXES = (".html", ".md", ".json", ".xml")
 
@@ -16,7 +16,6 @@ SUFFIXES = (".html", ".md", ".json", ".xml")
 def check_report_path(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise UsageError(f"--report takes its format from the file's suffix. End {path} with {', '.join(SUFFIXES)}.")
-    check_outputs([path])
 
 
 def write_report(path: Path, title: str, page: Page, document: Document) -> None:
@@ -33,6 +32,12 @@ def write_report(path: Path, title: str, page: Page, document: Document) -> None
         file.write(text.encode())
 
 
+def write_failure(path: Path, title: str, message: str) -> None:
+    """The report of a job that has no result."""
+    document = {"schema_version": SCHEMA_VERSION, "error": message, "warnings": [], "notes": []}
+    write_report(path, title, [Paragraph(f"Failed: {' '.join(message.splitlines())}", strong=True)], document)
+
+
 def _with_remarks(page: Page, document: Document) -> Page:
     """A file has no standard error or exit code, so what went wrong follows the conclusion, and notes come last."""
     requirements = document.get("requirements", [])
@@ -42,6 +47,6 @@ def _with_remarks(page: Page, document: Document) -> Page:
     calm += [("note", each["message"]) for each in document["notes"]]
     first: Page = [Grid(("status", "read this first"), urgent, (0, 1))] if urgent else []
     last: Page = [Heading("Notes"), Grid(("status", "remark"), calm, (0, 1))] if calm else []
-    page = [each for block in page for each in (block.blocks if isinstance(block, Details) else [block])]
+    page = unfolded(page)
     cut = next((place for place, block in enumerate(page, 1) if isinstance(block, Paragraph) and block.strong), 0)
     return page[:cut] + first + page[cut:] + last

@@ -7,7 +7,7 @@ from typing import Any
 
 from causalcli import __version__
 from causalcli.report.page import Page, Plot
-from causalcli.report.text import printable
+from causalcli.tables.names import printable
 
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#888888",

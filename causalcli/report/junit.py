@@ -1,10 +1,10 @@
-"""A document's checks and requirements as JUnit XML, for a CI test view."""
+"""A document's checks, learners and requirements as JUnit XML, for a CI test view."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from causalcli.report.document import Document
-from causalcli.report.text import printable
+from causalcli.tables.names import printable
 
 
 def as_junit(title: str, document: Document) -> str:
@@ -24,6 +24,12 @@ def as_junit(title: str, document: Document) -> str:
 
 
 def _cases(document: Document) -> Iterator[tuple[str, bool, str]]:
+    if "error" in document:
+        yield "completed", True, document["error"]
+    for data_set in document.get("data_sets", []):
+        for run in data_set["ranking"]:
+            words = [data_set["name"] + ":", run["learner"], run.get("base"), run["tuned"] and "tuned"]
+            yield " ".join(filter(None, words)), "error" in run, run.get("error", "It ran.")
     for check in document.get("checks", []):
         message = f"{check['status']}: {check['finding']} {check.get('remedy', '')}".strip()
         yield check["name"], check["status"] == "fail", message

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from causalcli.report.page import Block, Grid, Heading, Page, Paragraph
-from causalcli.report.text import printable
+from causalcli.tables.names import printable
 
 # Markup anywhere, what starts a bare link, and what starts a list.
 _MARKUP = re.compile(r"[\\`*_\[\]|~#$@]|:(?=//)|(?<=www)\.|^[-+](?=\s)|(?<=\d)[.)](?=\s)")

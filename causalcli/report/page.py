@@ -44,6 +44,11 @@ Block = Heading | Paragraph | Grid | Plot | Details
 Page = list[Block]
 
 
+def unfolded(blocks: Sequence[Block]) -> Page:
+    """With the blocks of every Details, at any depth, in its place."""
+    return [each for block in blocks for each in (unfolded(block.blocks) if isinstance(block, Details) else [block])]
+
+
 def formatted(value: float | None, scale: float | None = None) -> str:
     """Three significant digits, or as many decimals as show two digits of `scale`, such as a standard error."""
     if value is None or not math.isfinite(value):

@@ -10,8 +10,8 @@ from causalcli.arrays import Floats, Ints
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
 from causalcli.report.page import Plot
-from causalcli.report.text import printable
 from causalcli.results.plot_data import Axis, DesignPlotData, PlotData
+from causalcli.tables.names import printable
 
 BLUE, PALE, ORANGE, GREY = "#2166ac", "#92bde0", "#d6601d", "#8a949e"
 WIDTH = 8.6

@@ -1,14 +1,15 @@
 """--require 'NAME OP NUMBER': a limit on a figure of the JSON document."""
 
 import difflib
+import fnmatch
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from causalcli.errors import UsageError
-from causalcli.report.document import Document
+from causalcli.report.document import Document, figure_names
 
 _OPERATORS = {
     "<=": operator.le,
@@ -47,6 +48,23 @@ class Requirement:
     def __str__(self) -> str:
         return f"{self.name}{self.relation}{self.limit}"
 
+    def check_name(self, result: type, **forward: type) -> None:
+        """Refuse a name that no result of this class has. `forward` has the classes that it names in quotes."""
+        names = figure_names(result, forward)
+        if not any(fnmatch.fnmatchcase(path, name) for path in self._paths for name in names):
+            raise self._unknown(names)
+
+    @property
+    def _paths(self) -> tuple[str, str]:
+        return self.name, f"levels.{self.name}"
+
+    def _unknown(self, names: Sequence[str]) -> UsageError:
+        near = ", ".join(difflib.get_close_matches(self.name, names, 8, cutoff=0))
+        return UsageError(
+            f"--require '{self}': this result has no figure {self.name}. The nearest names are {near}; "
+            "--json shows them all."
+        )
+
     def test(self, document: Document) -> RequirementResult:
         holds = _OPERATORS[self.relation]
         misses = [
@@ -57,13 +75,9 @@ class Requirement:
 
     def _figures(self, document: Document) -> list[tuple[str, float]]:
         names = list(dict.fromkeys(_names(document)))
-        path = next((path for path in (self.name, f"levels.{self.name}") if path in names), None)
+        path = next((path for path in self._paths if path in names), None)
         if path is None:
-            near = ", ".join(difflib.get_close_matches(self.name, names, 8, cutoff=0))
-            raise UsageError(
-                f"--require '{self}': this result has no figure {self.name}. The nearest names are {near}; "
-                "--json shows them all."
-            )
+            raise self._unknown(names)
         figures = list(_follow(document, path.split(".")))
         if absent := [place for place, value in figures if not isinstance(value, int | float)]:
             raise UsageError(f"--require '{self}' cannot be tested: {self.name} is missing{';'.join(absent)}.")

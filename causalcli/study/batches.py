@@ -58,9 +58,12 @@ class CovariateBatches:
 
 
 def open_for(encoding: Encoding, source: Source, read: ReadOptions, expect: Sequence[str] = ()) -> Table:
-    """A table that should hold a model's covariates, read with the model's words for missing too."""
+    """A table that should hold a model's covariates, read with the model's words for missing and its notation."""
     table = open_table(source, read, [*encoding.names, *expect])
     table.missing = tuple(dict.fromkeys([*encoding.missing, *table.missing]))
+    for covariate in encoding.covariates:
+        if covariate.notation and (name := table.find(covariate.name)):
+            table.remembered[name] = covariate.notation
     return table
 
 

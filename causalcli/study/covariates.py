@@ -14,6 +14,7 @@ from causalcli.serialize import stored
 from causalcli.tables import arrow, dates, spellings
 from causalcli.tables.column import Column
 from causalcli.tables.names import normalize, quoted
+from causalcli.tables.notation import Notation
 from causalcli.tables.numbers import are_flags, readings
 
 Kind = Literal["number", "flag", "date", "category"]
@@ -43,6 +44,8 @@ class Covariate:
     rare: float = 0.0
     """The share of training rows whose category was too rare to keep."""
     date_order: str | None = None
+    notation: Notation | None = None
+    """None in format 1, where every table is read by its own proof alone."""
 
     @property
     def categories(self) -> int:
@@ -106,6 +109,10 @@ def learn_covariate(column: Column, categorical: bool, chosen: bool) -> Covariat
         return IDENTIFIER
     if kind == "number" and ((known == 0) | (known == 1)).all():
         draft = replace(draft, kind="flag")
+    if draft.kind in ("number", "date") and (reason := _few_rows_apart(known, len(values))):
+        return reason
+    if kind in ("number", "flag"):
+        draft = replace(draft, notation=column.table.notation(column.name))
     if kind == "date" and column.needs_date_order():
         draft = replace(draft, date_order=column.table.date_order(column.name))
     centre, scale = (0.0, 1.0) if draft.categories else _centre_and_scale(known)
@@ -180,6 +187,14 @@ def _counts_rows(values: Floats) -> bool:
     """Whole numbers, all different, and too close together for a measurement."""
     dense = np.ptp(values) < len(values) * (2 if len(values) >= 50 else 1) and (values[:100] % 1 == 0).all()
     return bool(dense and (values % 1 == 0).all() and len(np.unique(values)) == len(values))
+
+
+def _few_rows_apart(known: Floats, rows: int) -> str | None:
+    """Like a rare category, such a column teaches nothing, and its centre and scale would give those rows away."""
+    if len(known) < MIN_CATEGORY_ROWS:
+        return "nearly empty"
+    usual = np.median(known[: 2 * MIN_CATEGORY_ROWS - 1])
+    return "nearly constant" if rows - np.count_nonzero(known == usual) < MIN_CATEGORY_ROWS else None
 
 
 def _centre_and_scale(known: Floats) -> tuple[float, float]:

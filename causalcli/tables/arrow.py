@@ -5,6 +5,7 @@ the time that a small `predict` takes. These functions build the same arrays fro
 """
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from causalcli.arrays import Bools, Floats, Ints
+from causalcli.tables.values import as_text, duration_text
+
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+# Few of Arrow's functions take views.
+_VIEWED = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:
@@ -35,10 +42,29 @@ def text_scalar(text: str | None) -> pa.Scalar:
 
 
 def whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One plain array, out of any chunks and dictionaries."""
+    """One plain array, out of any chunks, dictionaries, views and extension types."""
     chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
-    chunks = [chunk.dictionary_decode() if pa.types.is_dictionary(chunk.type) else chunk for chunk in chunks]
-    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+    return _plain(chunks[0]) if len(chunks) == 1 else pa.concat_arrays(list(map(_plain, chunks)))
+
+
+def _plain(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return _plain(values.dictionary).take(values.indices)
+    if pa.types.is_run_end_encoded(kind):
+        return _plain(pc.run_end_decode(values))
+    if not isinstance(kind, pa.BaseExtensionType):
+        return values.cast(_VIEWED[kind]) if kind.id in (view.id for view in _VIEWED) else values
+    if kind.extension_name.startswith("pandas."):  # Periods and intervals.
+        return pa.array(kind.to_pandas_dtype().__from_arrow__(values).astype("string"), from_pandas=True)
+    return _each_as_text(values) if kind.extension_name == "arrow.uuid" else _plain(values.storage)
+
+
+def plain_size(values: pa.Array) -> int:
+    """About the bytes that it would take without a dictionary."""
+    if pa.types.is_dictionary(values.type):
+        return len(values) * (4 + values.dictionary.nbytes // max(len(values.dictionary), 1))
+    return values.nbytes
 
 
 def to_floats(values: pa.Array) -> Floats:
@@ -64,7 +90,8 @@ def value_type(kind: pa.DataType) -> pa.DataType:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+    """Bytes count, since older writers of Parquet store text so."""
+    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary(), *_VIEWED)
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -78,7 +105,22 @@ def to_text(values: pa.Array) -> pa.Array:
     try:
         return values.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists, structures and raw bytes.
-        return from_texts([None if item is None else str(item) for item in values.to_pylist()])
+        return _each_as_text(values)
+
+
+def to_written(values: pa.Array) -> pa.Array:
+    """Any column as the cells of a text file, where no type says that they are bytes or gives a duration's unit."""
+    values = whole(values)
+    kind = values.type
+    if pa.types.is_duration(kind):
+        ticks = values.cast(pa.int64()).to_pylist()
+        return from_texts([None if n is None else duration_text(Decimal(n) / PER_SECOND[kind.unit]) for n in ticks])
+    raw = pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
+    return _each_as_text(values) if raw else to_text(values)
+
+
+def _each_as_text(values: pa.Array) -> pa.Array:
+    return from_texts(list(map(as_text, values.to_pylist())))
 
 
 def text_bytes(text: pa.Array) -> pa.Buffer:

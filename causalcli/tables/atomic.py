@@ -7,7 +7,8 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,21 +17,45 @@ from causalcli.errors import CausalError, UsageError
 Location = str | os.PathLike[str]
 
 OPEN_FILES = Path("/proc/self/fd")
+_MOST_KEPT_OPEN = 64
 _unfinished: set[Path] = set()
+_held: ContextVar[list["_Draft"] | None] = ContextVar("held", default=None)
 
 
 @contextmanager
 def replacing(path: Location) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds. Pipes, devices and "-" are written directly."""
+    with _explained(path), _stream(path) if is_stream(path) else _drafted(path) as file:
+        yield file
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """The files written in this block take their places at its end, and none does if it fails."""
+    drafts: list[_Draft] = []
+    outer = _held.set(drafts)
     try:
-        with _stream(path) if _is_stream(path) else _draft(Path(os.path.realpath(path))) as file:
-            yield file
+        yield
+        for step in (_Draft.close, _Draft.take_place):  # Only the first needs room, and is likely to fail.
+            for draft in drafts:
+                with _explained(draft.output):
+                    step(draft)
+    finally:
+        _held.reset(outer)
+        for draft in drafts:
+            draft.discard()
+
+
+@contextmanager
+def _explained(path: Location) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
         name = "standard output" if path == "-" else path
-        kept = "" if _is_stream(path) else " Any earlier file there is unchanged."
+        kept = "" if is_stream(path) else " Any earlier file there is unchanged."
         raise CausalError(f"Cannot write {name}: {reason}.{kept} Make room, or write somewhere else.") from error
 
 
@@ -39,7 +64,7 @@ def check_outputs(outputs: Iterable[Location | None], inputs: Iterable[object] =
     sources = [source for source in inputs if isinstance(source, str | os.PathLike)]
     taken: set[Path] = set()
     for output in outputs:
-        if output is None or _is_stream(output):
+        if output is None or is_stream(output):
             continue
         target = Path(os.path.realpath(output))
         if problem := _obstacle(output, target) or _clash(target, sources, taken):
@@ -67,7 +92,7 @@ def _descriptor(path: Location) -> int | None:
     return {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}.get(name)
 
 
-def _is_stream(path: Location) -> bool:
+def is_stream(path: Location) -> bool:
     if _descriptor(path) is not None:
         return True
     try:
@@ -81,6 +106,8 @@ def _is_stream(path: Location) -> bool:
 def _stream(path: Location) -> Iterator[BinaryIO]:
     descriptor = _descriptor(path)
     if descriptor == 1:
+        if sys.__stdout__ is None:
+            raise UsageError("Standard output is closed, so the result would be lost. Name a file with -o.")
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -89,23 +116,48 @@ def _stream(path: Location) -> Iterator[BinaryIO]:
             yield file
 
 
+class _Draft:
+    """A file beside its target, which has no name for as long as it can."""
+
+    def __init__(self, output: Location) -> None:
+        self.output, self.target = output, Path(os.path.realpath(output))
+        self._path = self.target.with_name(f".causalcli-{secrets.token_hex(8)}.tmp")
+        _unfinished.add(self._path)
+        self._nameless = _open_nameless(self.target.parent)
+        self.file = self._nameless or self._path.open("xb")
+
+    def close(self) -> None:
+        if self._nameless and not self.file.closed:
+            # Passing any src_dir_fd makes Python call linkat, which alone can follow this link.
+            os.link(OPEN_FILES / str(self.file.fileno()), self._path, src_dir_fd=self.file.fileno())
+        self.file.close()
+
+    def take_place(self) -> None:
+        self.close()
+        self._path.replace(self.target)
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.file.close()
+        _discard(self._path)
+
+
 @contextmanager
-def _draft(target: Path) -> Iterator[BinaryIO]:
-    draft = target.with_name(f".causalcli-{secrets.token_hex(8)}.tmp")
-    _unfinished.add(draft)
-    try:
-        nameless = _open_nameless(target.parent)
-        with nameless or draft.open("xb") as file:
-            _inherit_access(file, target)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            if nameless:
-                # Passing any src_dir_fd makes Python call linkat, which alone can follow this link.
-                os.link(OPEN_FILES / str(file.fileno()), draft, src_dir_fd=file.fileno())
-        draft.replace(target)
-    finally:
-        _discard(draft)
+def _drafted(output: Location) -> Iterator[BinaryIO]:
+    draft, held = _Draft(output), _held.get()
+    with ExitStack() as cleanup:
+        cleanup.callback(draft.discard)
+        _inherit_access(draft.file, draft.target)
+        yield draft.file
+        draft.file.flush()
+        os.fsync(draft.file.fileno())
+        if held is None:
+            draft.take_place()
+            return
+        if len(held) >= _MOST_KEPT_OPEN:
+            draft.close()
+        held.append(draft)
+        cleanup.pop_all()
 
 
 def _open_nameless(folder: Path) -> BinaryIO | None:
@@ -146,6 +198,8 @@ def _clash(target: Path, sources: list[Location], taken: set[Path]) -> str | Non
         with suppress(OSError):
             if os.path.samestat(os.fstat(0) if source == "-" else Path(source).stat(), target.stat()):
                 return "it is also an input"
+        if target == Path(os.path.realpath(source)):
+            return "the command has another use for this path"
         if target.is_relative_to(os.path.realpath(source)):
             return f"it is inside the input {source}"
     return None

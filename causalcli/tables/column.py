@@ -14,7 +14,7 @@ from causalcli.arrays import Bools, Floats, Ints
 from causalcli.errors import DataError
 from causalcli.tables import arrow, dates
 from causalcli.tables.names import normalize, quoted, tidy
-from causalcli.tables.numbers import FLAGS, MISSING_WORDS, number, readings, usual_numbers
+from causalcli.tables.numbers import DASHES, FLAGS, MISSING_WORDS, number, readings, usual_numbers
 from causalcli.tables.spellings import display, natural_order
 
 if TYPE_CHECKING:
@@ -111,6 +111,26 @@ class Column:
         """Whether this means missing in a column of numbers or dates."""
         return normalize(cell) in MISSING_WORDS or self.is_declared_missing(cell)
 
+    def dashes(self) -> Bools:
+        """The cells that hold only a dash which --missing does not name."""
+        dashes = "|".join(dash for dash in DASHES if not self.is_declared_missing(dash))
+        if not (self.is_text and dashes):
+            return np.zeros(len(self.cells), bool)
+        return arrow.to_bools(pc.match_substring_regex(arrow.to_text(self.cells), rf"^[\s\pZ]*(?:{dashes})[\s\pZ]*$"))
+
+    def refuse_dashes_for_zero(self) -> None:
+        """Spreadsheets show 0 as a dash, so among numbers a dash is surely a missing value only beside a 0."""
+        if not (dashes := self.dashes()).any():
+            return
+        try:
+            values = self.numbers(flags=True)
+        except DataError:  # Among words it is one more word.
+            return
+        if not (values == 0).any():
+            first = int(dashes.argmax())
+            dash = tidy(arrow.to_text(self.cells)[first].as_py())
+            self.refuse(first, f"could be 0 or no value, and no cell is 0. Write 0 for it, or give --missing {dash}")
+
     def refuse_any(self, wrong: Bools, problem: str) -> None:
         if wrong.any():
             self.refuse(int(wrong.argmax()), problem)
@@ -186,6 +206,6 @@ def _typed_numbers(cells: pa.Array) -> Floats:
 def _typed_seconds(cells: pa.Array) -> Floats:
     if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
-    per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[cells.type.unit]
+    per_second = arrow.PER_SECOND[cells.type.unit]
     full, part = np.divmod(arrow.to_ints(cells), per_second)
     return np.where(arrow.to_bools(cells.is_null()), np.nan, full + part / per_second)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from causalcli import workers
@@ -52,15 +53,21 @@ class ColumnCache:
     def _add(self, batch: pa.Table) -> None:
         for (name, chunks), cells in zip(self._chunks.items(), map(arrow.whole, batch.columns), strict=True):
             if name in self._numeric and arrow.is_text(cells.type):
-                try:
-                    cells = self._as_numbers(name, cells, probe=not chunks)
-                except DataError:
+                if (numbers := self._as_numbers(name, cells, probe=not chunks)) is None:
                     self._numeric.remove(name)
+                else:
+                    cells = numbers
             chunks.append(cells)
         self._spans.append(range(self.count, self.count + batch.num_rows))
         self.count += batch.num_rows
 
-    def _as_numbers(self, name: str, cells: pa.Array, probe: bool) -> pa.Array:
-        if probe:
-            self._as_numbers(name, cells[:16], probe=False)
-        return arrow.from_numpy(Column(name, cells, self.table, None).numbers())
+    def _as_numbers(self, name: str, cells: pa.Array, probe: bool) -> pa.Array | None:
+        """None if there are words, or dashes, whose meaning depends on the column's role."""
+        if probe and self._as_numbers(name, cells[:16], probe=False) is None:
+            return None
+        column = Column(name, cells, self.table, None)
+        try:
+            values = column.numbers()
+        except DataError:
+            return None
+        return None if np.isnan(values).sum() > cells.null_count and column.dashes().any() else arrow.from_numpy(values)

@@ -42,10 +42,12 @@ class Layout:
     """The first rows."""
 
 
-def records(lines: Iterable[str], sep: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def records(
+    lines: Iterable[str], sep: str, loose: bool = True, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """Each row's cells, with the number of lines up to its end."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=loose, strict=strict)
     return ((reader.line_num, cells) for cells in reader)
 
 
@@ -95,7 +97,7 @@ def find_layout(head: str, expect: Sequence[str], sep: str | None) -> Layout | N
         units=units,
         lines=before + end,
         offset=len("".join(lines[: before + end]).encode()),
-        loose=sep == " " or _has_padded_quotes(body, sep),
+        loose=sep == " " or _has_padded_quotes(bare[before], "".join(body), sep),
         sparse=named <= 2 or all(any(not cells[column].strip() for cells in rows) for column in range(named)),
         sample=rows,
     )
@@ -129,7 +131,13 @@ def _are_units(first: list[str], others: list[list[str]]) -> bool:
     return lacks_something or not any(cell and normalize(cell) in MISSING_WORDS for cell, _ in columns)
 
 
-def _has_padded_quotes(lines: list[str], sep: str) -> bool:
-    if not any(f'{sep} "' in line or '  "' in line for line in lines):
+def _has_padded_quotes(header: str, body: str, sep: str) -> bool:
+    """Whether quotes that follow spaces enclose cells. Otherwise both are part of the text, as CSV has it."""
+    if ' "' not in body:
         return False
-    return any(re.match(r' +"', cell) for cells in csv.reader(lines, delimiter=sep) for cell in cells)
+    mark = re.escape(sep)
+    cells = re.findall(rf'(?<![^{mark}\r\n])( *+)"((?:[^"]|"")*+)"([^{mark}\r\n]*)', body)
+    padded = [(inside, after) for spaces, inside, after in cells if spaces]
+    if not padded or any(after.strip() for _, after in padded):
+        return False
+    return f"{sep} " in sep + header or any(sep in inside for inside, _ in padded)

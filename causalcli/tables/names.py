@@ -2,10 +2,27 @@
 
 import difflib
 import fnmatch
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from causalcli.errors import DataError, UsageError
+
+# Control characters, line separators, the marks that reverse the direction of text, and what XML cannot hold.
+_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# A signed number, or a bin such as -2..-1, computes nothing.
+_FORMULA = re.compile(r"[=@]|[-+](?!(?:\.\.-|e[-+]?\d|[\d.,%$€£ ])*$)")
+
+
+def printable(text: str, spared: str = "") -> str:
+    """Spell out the characters that a terminal would obey or a parser reject."""
+    return _ACTIVE.sub(lambda at: at[0] if at[0] in spared else at[0].encode("unicode_escape").decode(), text)
+
+
+def inert(text: str) -> str:
+    """Printable, and behind the apostrophe by which a spreadsheet knows text from a formula."""
+    return "'" * bool(_FORMULA.match(text)) + printable(text)
 
 
 def tidy(text: str) -> str:
@@ -84,11 +101,11 @@ def _unique(typed: Sequence[str]) -> tuple[str, ...]:
     """A name for every column, as pandas gives them: `Unnamed: 0` for none, `id.1` for a second `id`."""
     names: dict[str, None] = {}
     given = set(typed)
+    copies: Counter[str] = Counter()
     for position, original in enumerate(typed):
         name = stem = original or f"Unnamed: {position}"
-        copies = 0
         while name in names or (name != original and name in given):
-            copies += 1
-            name = f"{stem}.{copies}"
+            copies[stem] += 1
+            name = f"{stem}.{copies[stem]}"
         names[name] = None
     return tuple(names)

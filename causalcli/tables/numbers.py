@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from causalcli.arrays import Floats
 from causalcli.tables.arrow import text_scalar, to_floats
 
+DASHES = frozenset(["-", "--", "\N{EN DASH}", "\N{EM DASH}"])
 MISSING_WORDS = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "none", "nil", "missing"]
-) | {".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"}
+) | {".", "?", *DASHES}
 FLAGS = dict.fromkeys(["true", "yes", "t", "y"], 1.0) | dict.fromkeys(["false", "no", "f", "n"], 0.0)
 
 _GROUP_MARK = {".": ",", ",": "."}
@@ -65,15 +66,17 @@ def number(text: str, decimal: str | None) -> float | None:
 
 def usual_numbers(text: pa.Array, decimal: str | None) -> Floats:
     """What `number` gives for the cells that Arrow can convert in bulk, and NaN for the rest."""
+    if decimal is None:
+        point, comma = usual_numbers(text, "."), usual_numbers(text, ",")
+        return np.where(np.isnan(point), comma, np.where(np.isnan(comma) | (comma == point), point, np.nan))
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
             text[:64].cast(pa.float64())  # A failing cast is slow, so try a little first.
             return to_floats(text)
     text = pc.ascii_trim_whitespace(text)
-    usual = pc.match_substring_regex(text, _USUAL[decimal] if decimal else r"^-?[0-9]+$")
+    usual = pc.match_substring_regex(text, _USUAL[decimal])
     text = pc.if_else(usual, text, text_scalar(None))
-    if decimal:
-        text = pc.replace_substring(text, _GROUP_MARK[decimal], "")
+    text = pc.replace_substring(text, _GROUP_MARK[decimal], "")
     return to_floats(pc.replace_substring(text, ",", ".") if decimal == "," else text)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from causalcli.tables.names import normalize, tidy
+from causalcli.tables.names import inert, normalize, tidy
 from causalcli.tables.numbers import number
 
 _SAME = {"yes": "1", "true": "1", "no": "0", "false": "0"}
@@ -55,14 +55,14 @@ class Lookup:
         for code, label in enumerate(known):
             for form in self._forms(label, ","):
                 self._codes.setdefault(form, code)
-            self._codes.setdefault((2, key(label)), code)
+            self._codes.setdefault((3, key(label)), code)
 
     def code(self, label: str) -> int:
         """-1 for an unknown label."""
-        forms = self._forms(label, self._decimal)[: 2 if self._exact else None]
+        forms = self._forms(label, self._decimal)[: 3 if self._exact else None]
         return next((self._codes[form] for form in forms if form in self._codes), -1)
 
     @staticmethod
     def _forms(label: str, decimal: str | None) -> list[tuple[int, str]]:
         loose = key(label, decimal)
-        return list(enumerate([label, display(label), loose, _SAME.get(loose, loose)]))
+        return list(enumerate([label, display(label), inert(label), loose, _SAME.get(loose, loose)]))

@@ -45,16 +45,12 @@ class Stream:
     @contextmanager
     def writing(name: str) -> Iterator[tuple["Stream", BinaryIO]]:
         """A temporary stream, and the file that fills it."""
-        try:
+        with using_scratch(name):
             nameless = OPEN_FILES.is_dir()  # Then not even SIGKILL leaves it behind.
             scratch: Any = (tempfile.TemporaryFile if nameless else tempfile.NamedTemporaryFile)()
             path = OPEN_FILES / str(scratch.fileno()) if nameless else Path(scratch.name)
             with path.open("wb") as file:
                 yield Stream(name, path, scratch=scratch), file
-        except OSError as error:
-            raise CausalError(
-                f"Cannot make a temporary copy of {name}: {error.strerror}. Set TMPDIR to a folder with room."
-            ) from error
 
     @staticmethod
     def _copy(name: str, source: BinaryIO) -> "Stream":
@@ -70,7 +66,7 @@ class Stream:
 
     def start(self) -> bytes:
         with self.open() as file:
-            return file.read(256)
+            return file.read(512)
 
     def uncompressed(self) -> "Stream":
         if self.compression is None:
@@ -88,6 +84,22 @@ class Stream:
         return stream
 
 
+def suffix_of(path: str | os.PathLike[str]) -> str:
+    """In lower case, and before that of any compression."""
+    name = Path(Path(path).name.lower())
+    return Path(name.stem).suffix if name.suffix in (".gz", ".zst", ".bz2") else name.suffix
+
+
+@contextmanager
+def using_scratch(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CausalError(
+            f"Cannot make a temporary copy of {name}: {error.strerror}. Set TMPDIR to a folder with room."
+        ) from error
+
+
 @contextmanager
 def reading(name: str, encoding: str = "UTF-8") -> Iterator[None]:
     """Turn a failure to get at the text into a refusal."""
@@ -101,3 +113,15 @@ def reading(name: str, encoding: str = "UTF-8") -> Iterator[None]:
         if error.errno:
             raise DataError(f"Cannot read {name}: {os.strerror(error.errno)}. Check the path.") from error
         raise DataError(f"{name} is damaged or cut off ({error}). Copy or export it again.") from error
+
+
+@contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Turn a library's failure to read its format into a refusal. On a damaged file it may raise anything."""
+    try:
+        yield
+    except (CausalError, MemoryError):
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:300]
+        raise DataError(f"Cannot read {name} as {kind} ({reason}). Save it again, or export it as CSV.") from error

@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import pyarrow as pa
 
+from causalcli.arrays import blocks
 from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import ReadOptions
 from causalcli.tables import arrow, dates
 from causalcli.tables.column import year_last_dates
 from causalcli.tables.names import Header
-from causalcli.tables.numbers import decimal_marks
+from causalcli.tables.notation import PLAIN, DecimalMarks, Notation
 
 MAX_COLUMNS = 20_000
+BATCH_BYTES = 32 << 20
 
 _BATCH_ROWS = 65_536
 _BATCH_CELLS = 2_000_000
@@ -24,6 +27,8 @@ class Table(Header, ABC):
     """A table that can be read any number of times, and gives the same rows each time."""
 
     usual_decimal: str | None = "."
+    native_numbers: frozenset[str] = frozenset()
+    """Columns that are given as text, but whose numbers were stored as numbers and so have a decimal point."""
 
     def __init__(self, name: str, typed: Sequence[str], options: ReadOptions) -> None:
         if len(typed) > MAX_COLUMNS:
@@ -31,8 +36,9 @@ class Table(Header, ABC):
         super().__init__(name, typed)
         self.options = options
         self.missing = options.missing
+        self.remembered: dict[str, Notation] = {}
+        """How an earlier table wrote these columns' numbers."""
         self._notices: dict[str, Notice] = {}
-        self._marks: dict[str, set[str]] | None = None
         self._orders: dict[str, str | None] = {}
 
     @abstractmethod
@@ -67,16 +73,22 @@ class Table(Header, ABC):
         return f"{self.name}, row {row + 1}"
 
     def decimal(self, column: str) -> str | None:
-        """The decimal mark that a column's first rows prove, or else the other columns'. None if that is in doubt."""
-        if self.options.decimal:
-            return self.options.decimal
-        if self._marks is None:
-            self._marks = {name: decimal_marks(cells) for name, cells in self._sample()}
-        own = self._marks.get(column, set())
-        proven = own - {"?"} or set().union(*self._marks.values()) - {"?"}
-        if len(proven) == 1:
-            return next(iter(proven))
-        return None if proven or own else self.usual_decimal
+        """A text column's decimal mark. None if that is in doubt."""
+        if column in self.native_numbers:
+            return "."
+        return self.options.decimal or self._marks.decimal(column, self.remembered)
+
+    def notation(self, column: str) -> Notation:
+        """What a later table needs to be read like this one."""
+        decimal, marks = self.decimal(column), self._marks.used.get(column)
+        if decimal is None or marks is None or (decimal == self.usual_decimal and "," not in marks):
+            return PLAIN
+        return decimal, marks
+
+    @cached_property
+    def _marks(self) -> DecimalMarks:
+        texts = ((name, cells) for name, cells in self._sample() if name not in self.native_numbers)
+        return DecimalMarks(texts, self.usual_decimal)
 
     def date_order(self, column: str) -> str | None:
         """The order of day and month that any of a column's dates proves."""
@@ -96,14 +108,27 @@ class Table(Header, ABC):
 
 
 def _in_batches(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Of that many rows, or of fewer where they would take over BATCH_BYTES."""
     waiting: list[pa.Table] = []
-    count, given = 0, False
-    for piece in pieces:
+    count, size, given = 0, 0, False
+    for piece, width in _measured(pieces):
         waiting.append(piece)
-        count += piece.num_rows
-        while count >= rows:
+        count, size = count + piece.num_rows, size + piece.num_rows * width
+        while count >= rows or size >= BATCH_BYTES:
             joined = pa.concat_tables(waiting)
             yield joined.slice(0, rows)
-            waiting, count, given = [joined.slice(rows)], count - rows, True
+            waiting, count, given = [joined.slice(min(rows, count))], max(count - rows, 0), True
+            size = count * width
     if count or not given:
         yield pa.concat_tables(waiting)
+
+
+def _measured(pieces: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, int]]:
+    """The pieces, cut where they are large, each with the bytes of its mean row."""
+    for piece in pieces:
+        if not piece.num_rows:
+            yield piece, 0
+            continue
+        width = 1 + sum(arrow.plain_size(chunk) for cells in piece.columns for chunk in cells.chunks) // piece.num_rows
+        for rows in blocks(piece.num_rows, 1 + BATCH_BYTES // width):
+            yield piece[rows], width

@@ -91,7 +91,7 @@ class TextTable(Table):
         sep = self._layout.sep
         try:
             yield from pyarrow.csv.open_csv(
-                file,
+                _UnsplitLineEnds(file),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES, use_threads=False),
                 pyarrow.csv.ParseOptions(
                     delimiter=sep,
@@ -136,7 +136,8 @@ class TextTable(Table):
         with self._stream.open() as file:
             file.read(self._layout.offset)
             try:
-                for end, cells in records(io.TextIOWrapper(file, "utf-8", newline=""), self._layout.sep, strict):
+                text = io.TextIOWrapper(file, "utf-8", newline="")
+                for end, cells in records(text, self._layout.sep, self._layout.loose, strict):
                     yield above + done + 1, cells
                     done = end
             except csv.Error as error:
@@ -175,6 +176,24 @@ class TextTable(Table):
             return block
         self.note("totals-row", f"The last row of {self.name}, {quoted(label)}, holds totals and is skipped.")
         return block.slice(0, block.num_rows - 1)
+
+
+class _UnsplitLineEnds:
+    """A file whose blocks never end in CR. Arrow would drop an LF that starts the next block, even within quotes."""
+
+    closed = False
+
+    def __init__(self, file: pa.NativeFile) -> None:
+        self._file, self._held = file, b""
+
+    def read(self, size: int) -> bytes:
+        data = self._held + self._file.read(size - len(self._held))
+        block = data.rstrip(b"\r") or data
+        self._held = data[len(block) :]
+        return block
+
+    def close(self) -> None:
+        self.closed = True
 
 
 def _too_long(where: str) -> DataError:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
+from causalcli.arrays import Floats
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.names import normalize
-from causalcli.tables.numbers import number, readings, usual_numbers
+from causalcli.tables.numbers import MISSING_WORDS, number, readings, usual_numbers
 
-_LABEL = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|gesamt\w*|average|mean)\b.{0,12}")
+_SUM = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|gesamt\w*)\b.{0,12}")
+_MEAN = ("average", "mean")
 
 
 def totals_label(
@@ -20,24 +22,42 @@ def totals_label(
     blocks: Callable[[], Iterable[pa.Table]],
     decimal: Callable[[str], str | None],
 ) -> str | None:
-    """The word that marks the last row as totals. A customer called Total has company, or figures of its own."""
-    cells = {column: cell for column, cell in zip(columns, last, strict=True) if cell.strip()}
+    """The word that marks the last row as totals, if every figure in it sums up the rows above."""
+    cells = {column: cell for column, cell in zip(columns, last, strict=True) if normalize(cell) not in MISSING_WORDS}
     words = [column for column, cell in cells.items() if not readings(cell)]
-    if len(words) != 1 or not _LABEL.fullmatch(normalize(label := cells.pop(words[0]))):
+    if len(words) != 1:
         return None
-    namesakes, sums = 0, dict.fromkeys(cells, 0.0)
-    empty = dict.fromkeys(set(columns) - {*cells, *words}, 0)
+    label = cells.pop(words[0])
+    of_means = normalize(label).rstrip(":") in _MEAN
+    if not (of_means or _SUM.fullmatch(normalize(label))):
+        return None
+    marks = [decimal(column) for column in cells]
+    claims = np.array(list(map(number, cells.values(), marks)), float)
+    sums, counts = -claims, np.full(len(cells), -1)  # The blocks hold the last row too.
     for block in blocks():
-        namesakes += block[words[0]].to_pylist().count(label)
-        for column in empty:
-            empty[column] += block[column].null_count
-        for column in sums:
-            sums[column] += float(np.nansum(usual_numbers(arrow.whole(block[column]), decimal(column))))
-    claims = {column: number(cell, decimal(column)) for column, cell in cells.items()}
-    # With the last row itself, a column adds up to twice its total.
-    adds_up = any(claim and np.isclose(2 * claim, sums[column], rtol=1e-3, atol=0) for column, claim in claims.items())
-    only_empty = 1 in empty.values()
-    return label if namesakes == 1 and (adds_up or only_empty) else None
+        for place, column in enumerate(cells):
+            values = _figures(arrow.whole(block[column]), marks[place])
+            sums[place] += np.nansum(values)
+            counts[place] += np.isfinite(values).sum()
+    rounding = list(map(_rounding, cells.values(), marks))
+    is_sum, is_mean = (np.isclose(claims, due, rtol=1e-3, atol=rounding) for due in (sums, sums / counts.clip(1)))
+    telling = (is_mean if of_means else is_sum & ~is_mean) & (counts > 1) & (claims != 0)
+    return label if (is_sum | is_mean).all() and telling.any() else None
+
+
+def _figures(text: pa.Array, decimal: str | None) -> Floats:
+    """NaN for a cell that is no number."""
+    cells, codes = arrow.distinct(text)
+    values = np.append(usual_numbers(cells, decimal), np.nan)
+    for code in np.flatnonzero(np.isnan(values[:-1])).tolist():
+        values[code] = number(cells[code].as_py(), decimal)
+    return values[codes]
+
+
+def _rounding(cell: str, decimal: str | None) -> float:
+    """Half of the last decimal place shown."""
+    places = re.search(rf"[{decimal or '.,'}](\d+)", cell)
+    return 0.5 / 10 ** (len(places[1]) + 2 * ("%" in cell)) if places else 0.0
 
 
 def ends_in_total(column: Column) -> bool:

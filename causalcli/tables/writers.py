@@ -14,7 +14,8 @@ from causalcli.arrays import blocks
 from causalcli.errors import UsageError
 from causalcli.tables import arrow
 from causalcli.tables.atomic import Location, replacing
-from causalcli.tables.names import normalize
+from causalcli.tables.names import inert, normalize, printable
+from causalcli.tables.streams import suffix_of
 
 Write = Callable[[pa.Table], None]
 
@@ -22,12 +23,13 @@ _PARQUET = (".parquet", ".parq", ".pq")
 _CODECS = {".gz": "gzip", ".zst": "zstd"}
 _UNWRITTEN = ".xlsx .xls .ods .json .jsonl .ndjson .feather .arrow .pkl .zip .bz2 .xz .html .dta .sav .orc .avro"
 _CELLS_AT_ONCE = 200_000
+_ADDED = {b"causalcli": b"added"}
 
 
 def check_table_path(path: Location | None) -> None:
     """Refuse a name that promises a format which is not written."""
     suffix, codec = _suffixes(path or "-")
-    if suffix in _UNWRITTEN.split() or (codec and suffix in _PARQUET):
+    if {suffix, Path(path or "-").suffix.lower()} & {*_UNWRITTEN.split()} or (codec and suffix in _PARQUET):
         raise UsageError(f"Cannot write a table as {path}. End the name in .csv, .tsv, .csv.gz, .csv.zst or .parquet.")
 
 
@@ -49,10 +51,19 @@ def table_of(columns: Mapping[str, Any]) -> pa.Table:
 
 
 def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
-    """The table followed by these columns, which displace any of the same names."""
+    """The table followed by these columns, which displace any of the same names.
+
+    They are marked, so that a text file gets their names and labels `inert` and the table's own cells as they are.
+    """
     added = set(map(normalize, columns))
-    kept = {name: table[name] for name in table.column_names if normalize(name) not in added}
-    return table_of(kept | dict(columns))
+    kept = {
+        name: cells
+        for name, cells in zip(table.column_names, table.columns, strict=True)
+        if normalize(name) not in added
+    }
+    joined = table_of(kept | dict(columns))
+    fields = [field if field.name in kept else field.with_metadata(_ADDED) for field in joined.schema]
+    return pa.Table.from_arrays(joined.columns, schema=pa.schema(fields))
 
 
 def _array(values: Any) -> pa.Array:
@@ -64,9 +75,7 @@ def _array(values: Any) -> pa.Array:
 
 
 def _suffixes(path: Location) -> tuple[str, str | None]:
-    name = Path(Path(path).name.lower())
-    codec = _CODECS.get(name.suffix)
-    return Path(name.stem).suffix if codec else name.suffix, codec
+    return suffix_of(path), _CODECS.get(Path(path).suffix.lower())
 
 
 def _parquet_writer(file: BinaryIO, stack: ExitStack) -> Write:
@@ -79,7 +88,7 @@ def _parquet_writer(file: BinaryIO, stack: ExitStack) -> Write:
         if writer is None:
             # Measurements seldom repeat, and trying a dictionary on them takes most of the time.
             repeating = [field.name for field in batch.schema if not pa.types.is_floating(field.type)]
-            schema = pa.schema(map(_roomy, batch.schema))
+            schema = pa.schema(_roomy(field).remove_metadata() for field in batch.schema)
             writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=repeating))
         writer.write_table(batch if batch.schema == writer.schema else batch.cast(writer.schema))
 
@@ -95,10 +104,12 @@ def _roomy(field: pa.Field) -> pa.Field:
 
 def _text_writer(file: BinaryIO, sep: str, compression: str | None) -> Write:
     """Each piece is compressed by itself, which both formats allow."""
-    started = False
+    started, on_terminal = False, file.isatty()
 
     def rendered(columns: list[pa.Array]) -> memoryview:
         lines = _lines(columns, sep)
+        if on_terminal:
+            lines = printable(lines.to_pybytes().decode(), spared="\t\n").encode()
         # As bytes, because a view of Arrow's compressed buffer runs on past its end.
         return memoryview(pa.Codec(compression, 3).compress(lines, asbytes=True) if compression else lines)
 
@@ -108,6 +119,7 @@ def _text_writer(file: BinaryIO, sep: str, compression: str | None) -> Write:
 
     def write(batch: pa.Table) -> None:
         nonlocal started
+        batch = _defused(batch)
         if not started:
             put(rendered([arrow.from_texts([name]) for name in batch.column_names]))
             started = True
@@ -119,6 +131,18 @@ def _text_writer(file: BinaryIO, sep: str, compression: str | None) -> Write:
     return write
 
 
+def _defused(batch: pa.Table) -> pa.Table:
+    """Levels are named by the training table, and whoever opens this file did not choose to trust that."""
+    names, columns = batch.column_names, batch.columns
+    for place, field in enumerate(batch.schema):
+        if field.metadata == _ADDED:
+            names[place] = inert(field.name)
+            if arrow.is_text(field.type):
+                labels = arrow.whole(columns[place]).dictionary_encode()
+                columns[place] = arrow.from_texts(list(map(inert, labels.dictionary.to_pylist()))).take(labels.indices)
+    return pa.Table.from_arrays(columns, names)
+
+
 def _lines(columns: list[pa.Array], sep: str) -> pa.Buffer:
     """Arrow's own CSV writer quotes either every string or none."""
     cells = [_quoted(column, sep) for column in columns]
@@ -128,7 +152,7 @@ def _lines(columns: list[pa.Array], sep: str) -> pa.Buffer:
 
 
 def _quoted(column: pa.Array, sep: str) -> pa.Array:
-    text = arrow.to_text(column)
+    text = arrow.to_written(column)
     if arrow.is_number(column.type):
         return text
     data = arrow.text_bytes(text).to_pybytes()

@@ -15,6 +15,7 @@ from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
+from causalcli.policy.allocation import allocate, gain_of
 from causalcli.policy.objective import Objective, direction_notices, objective_for, recommendation_notice
 from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
@@ -24,6 +25,7 @@ from causalcli.study.level_columns import level_columns
 from causalcli.tables import arrow
 from causalcli.tables.names import listed, normalize, quoted
 from causalcli.tables.sources import Source
+from causalcli.tables.spool import Spool, spooled
 from causalcli.tables.table import Table
 from causalcli.tables.writers import with_columns
 
@@ -91,12 +93,26 @@ class Predictions:
     def _within_budget(self, batches: CovariateBatches, objective: Objective) -> Iterator[pa.Table]:
         """Rows compete for a budget, so a first pass gathers all their effects."""
         first_pass = CovariateBatches(batches.table, self.model.encoding)
-        effects = np.concatenate([self.model.effects(x) for _, x in first_pass])
-        choice, gain = objective.recommend(effects)
-        rows = slice(0, 0)
-        for kept, x in batches:
-            rows = slice(rows.stop, rows.stop + len(x))
-            yield with_columns(kept, self._scorer.columns(x, effects[rows], (choice[rows], gain[rows])))
+        pieces = (self.model.effects(x) for _, x in workers.ahead(first_pass))
+        with spooled("the effects", pieces, len(self.model.encoding.labels) - 1) as effects:
+            choice = allocate(_Gains(effects, objective), objective.charges, objective.budget)
+            rows = slice(0, 0)
+            for kept, x in batches:
+                rows = slice(rows.stop, rows.stop + len(x))
+                advice = choice[rows], gain_of(choice[rows], objective.gains(own := effects[rows]))
+                yield with_columns(kept, self._scorer.columns(x, own, advice))
+
+
+@dataclass(frozen=True)
+class _Gains:
+    effects: Spool
+    objective: Objective
+
+    def __len__(self) -> int:
+        return len(self.effects)
+
+    def __getitem__(self, rows: slice) -> Floats:
+        return self.objective.gains(self.effects[rows])
 
 
 @dataclass(frozen=True)
@@ -134,5 +150,6 @@ class _Scorer:
 
 
 def _replacement_notices(kept: list[str], added: list[str]) -> list[Notice]:
-    replaced = [quoted(name) for name in kept if normalize(name) in set(map(normalize, added))]
+    taken = set(map(normalize, added))
+    replaced = [quoted(name) for name in kept if normalize(name) in taken]
     return [Notice("columns-replaced", f"Replaced in the output: {listed(replaced)}.", "note")] if replaced else []

@@ -4,6 +4,7 @@ import csv
 import io
 
 import numpy as np
+import openpyxl
 
 from causalcli.options import ReadOptions, StudyOptions
 from causalcli.study.batches import CovariateBatches, open_for
@@ -38,6 +39,14 @@ def saved(folder, content, name="table.csv"):
     content = as_text(content) if isinstance(content, dict) else content
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder / name
+
+
+def write_workbook(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
 
 
 def changed(column, cells, base=None):
