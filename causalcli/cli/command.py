@@ -46,6 +46,12 @@ class StrictCommand(TyperCommand):
                 )
         return super().parse_args(ctx, args)
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Without the switches' opposites, which would take a column. The help of --config tells of them."""
+        for flag in self.params:
+            flag.secondary_opts = []
+        super().format_help(ctx, formatter)
+
 
 def command(*examples: str, prints_table: bool = False) -> Callable[[Command], Command]:
     """A parameter whose type is in flags.FLAGS stands for that group's flags.

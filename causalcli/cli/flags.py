@@ -164,6 +164,9 @@ FLAGS[RunOptions] = {
     "debug": run_flag(help="Show tracebacks and the libraries' warnings."),
     "jobs": run_flag(metavar="N", min=1, help="Threads; all the CPUs unless given."),
     "config": run_flag(
-        metavar="FILE", is_eager=True, callback=load_config, help="Read flags from TOML. Typed flags win."
+        metavar="FILE",
+        is_eager=True,
+        callback=load_config,
+        help="Read flags from TOML. Typed flags win, and --no-X turns off a switch --X.",
     ),
 }

@@ -54,6 +54,8 @@ class Header:
     def __init__(self, name: str, typed: Sequence[str]) -> None:
         self.name = name
         self.columns = _unique(typed)
+        self.hint = " If its columns were not told apart, give --sep." if len(typed) == 1 else ""
+        """Why a column might seem to be absent."""
         self._alike: dict[str, list[str]] = {}
         for column, original in zip(self.columns, typed, strict=True):
             self._alike.setdefault(normalize(column), []).append(column)
@@ -73,8 +75,7 @@ class Header:
             return found
         close = difflib.get_close_matches(normalize(name), self._alike, n=1, cutoff=0.75)
         hint = f" Did you mean {quoted(self._alike[close[0]][0])}?" if close else ""
-        if len(self.columns) == 1:
-            hint += " If its columns were not told apart, give --sep."
+        hint += self.hint
         columns = listed(map(quoted, self.columns))
         raise DataError(f"{self.name} has no column {quoted(name)}.{hint} Its columns are {columns}. {remedy}".strip())
 

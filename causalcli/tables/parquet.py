@@ -21,7 +21,7 @@ from causalcli.tables.table import BATCH_BYTES, Table
 from causalcli.tables.typed_tables import with_pandas_types
 
 # A file does not say how large its repeated texts are once they are spelled out.
-_ROWS_WITH_TEXT = 2048
+_ROWS_WITH_TEXT = 1024
 
 
 @dataclass(frozen=True)

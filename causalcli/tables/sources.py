@@ -87,14 +87,14 @@ def _open_file(stream: Stream, read: ReadOptions, expect: Sequence[str]) -> Tabl
         return JsonLinesTable(_decoded(stream, read.encoding), read)
     for signature, kind in _FOREIGN.items():
         if re.match(signature, start):
-            remedy = "Unpack it, or export" if "archive" in kind or "compress" in kind else "Export"
-            raise DataError(f"{stream.name} is {kind}. {remedy} the table as CSV or Parquet.")
+            raise DataError(f"{stream.name} is {kind}. Unpack or export the table as CSV or Parquet.")
     return TextTable(_decoded(stream, read.encoding), read, expect)
 
 
 def _decoded(stream: Stream, encoding: str | None) -> Stream:
-    foreign = encoding and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
-    return stream.as_utf8(encoding) if encoding and foreign else stream
+    if encoding and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+        return stream.as_utf8(encoding)
+    return stream
 
 
 def _checked(read: ReadOptions) -> ReadOptions:

@@ -18,12 +18,12 @@ def display(label: str, decimal: str | None = None) -> str:
 
 
 def key(label: str, decimal: str | None = ".") -> str:
-    """What is left of a label when case, padding and the spelling of a number are set aside."""
+    """What is left of a label when case, padding, a word's full stop and the spelling of a number are set aside."""
     text = normalize(label)
     digits = text.replace(",", ".") if decimal != "." else text
     if re.fullmatch(r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(e[+-]?[0-9]{1,2})?", digits):
         return format(Decimal(digits).normalize() + 0, "f")
-    return text
+    return re.sub(r"(?<=[^\W\d])\.$", "", text)
 
 
 def natural_order(label: str, decimal: str | None) -> tuple[float, str, str]:

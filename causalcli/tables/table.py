@@ -16,7 +16,7 @@ from causalcli.tables.names import Header
 from causalcli.tables.notation import PLAIN, DecimalMarks, Notation
 
 MAX_COLUMNS = 20_000
-BATCH_BYTES = 32 << 20
+BATCH_BYTES = 16 << 20
 
 _BATCH_ROWS = 65_536
 _BATCH_CELLS = 2_000_000

@@ -21,16 +21,22 @@ def sheet_table(stream: Stream, options: ReadOptions, expect: Sequence[str]) -> 
     with parsing(stream.name, "an Excel workbook"), stream.path.open("rb") as source:
         book = CalamineWorkbook.from_filelike(source)
         sheet = book.get_sheet_by_name(_sheet_name(book, stream.name, options.sheet), load_merged_cells=False)
+    others = listed(quoted(name) for name in book.sheet_names if name != sheet.name)
+    choice = others and f"This is its sheet {quoted(sheet.name)}, and --sheet can choose {others}."
+    if not sheet.height:
+        raise DataError(f"{stream.name} is empty. {choice or 'Check the step that wrote it.'}")
     fractional: set[int] = set()
     with Stream.writing(stream.name) as (copy, file), io.TextIOWrapper(file, "utf-8", newline="") as text:
         writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-        for row in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
+        for row in sheet.iter_rows(preserve_errors=True):
             fractional.update(place for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1)
             writer.writerow(map(_cell_text, row))
     table = TextTable(copy, replace(options, sep=","), expect)
     table.native_numbers = frozenset(name for place, name in enumerate(table.columns) if place in fractional)
-    if len(book.sheet_names) > 1 and options.sheet is None:
-        table.note("first-sheet", f"Read the sheet {quoted(sheet.name)} of {stream.name}. --sheet chooses another.")
+    table.usual_decimal = None  # Nothing says in which country a number that is stored as text was typed.
+    table.hint = f" {choice}" if choice else ""
+    if choice and options.sheet is None:
+        table.note("first-sheet", f"Reading {stream.name}. {choice}")
     return table
 
 

@@ -102,7 +102,7 @@ def test_a_row_alone_with_its_columns_reversed(tmp_path, fitted):
 
 
 def test_new_categories_and_gaps_are_kept_and_counted(tmp_path, fitted):
-    table = changed("income", {3: "n/a"}, changed("region", {0: "mars", 1: "moon", 2: "NORTH "}))
+    table = changed("income", {3: "n/a"}, changed("region", {0: "mars", 1: "moon", 2: "NORTH. "}))
     batches = batches_of(saved(tmp_path, table), fitted.encoding, keep=["ID"])
     [(kept, x)] = batches
     assert kept.to_pydict() == {"id": table["id"]}

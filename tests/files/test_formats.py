@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tabular import ROWS, assert_same, clean, said, saved, study_of, write_workbook, x_of
+from tabular import ROWS, assert_same, clean, cycle, said, saved, study_of, write_workbook, x_of
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import ReadOptions
@@ -67,6 +67,8 @@ def test_a_sheet_is_the_first_visible_or_the_one_named(tmp_path):
     assert open_table(path, ReadOptions(sheet="june")).read().to_pylist() == [{"month": "June"}]
     with pytest.raises(DataError, match=r"no sheet 'July'.*'May', 'June'"):
         open_table(path, ReadOptions(sheet="July"))
+    with pytest.raises(DataError, match="--sheet can choose"):
+        first.require("age")
     with pytest.raises(UsageError, match="--sheet"):
         open_table(saved(tmp_path, clean()), ReadOptions(sheet="May"))
 
@@ -87,6 +89,14 @@ def test_a_sheet_has_titles_totals_and_errors_like_its_export(tmp_path):
         "day": ["2024-01-31", None, "true"],
     }
     assert (sheet.decimal("x"), sheet.place(1)[-6:]) == (".", "line 5")
+
+
+def test_a_number_that_a_sheet_holds_as_text_may_be_in_doubt(tmp_path):
+    columns = clean() | {"income": cycle("53.400", "7"), "outcome": cycle(1.125, 2)}
+    path = write_workbook(tmp_path / "t.xlsx", [list(columns), *zip(*columns.values(), strict=True)])
+    with pytest.raises(DataError, match=r"'53\.400' could be"):
+        study_of(path)
+    assert study_of(path, ReadOptions(decimal=",")).study.y[0] == 1.125
 
 
 def test_stata_gives_value_labels(tmp_path, frame):
