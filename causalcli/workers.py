@@ -182,7 +182,7 @@ def _on_cluster(client: Any, work: Callable[[Item], Result], items: list[Item]) 
             "Every Dask worker that took a piece of this job died, perhaps for lack of memory. See their logs."
         ) from error
     except (OSError, CancelledError) as error:
-        raise CausalError(f"The Dask scheduler dropped the job ({error}). See its log, and run again.") from error
+        raise CausalError("The Dask scheduler went away or dropped the job. See its log, and run again.") from error
 
 
 def _wait_while_workers_live(client: Any, future: Any) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from causalcli.tables.names import normalize
-from causalcli.tables.numbers import MISSING_WORDS, readings
+from causalcli.tables.numbers import DASHES, MISSING_WORDS, readings
 
 MAX_ROW_BYTES = 1 << 20
 SEPARATORS = "\t;|,"
@@ -49,6 +49,19 @@ def records(
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=loose, strict=strict)
     return ((reader.line_num, cells) for cells in reader)
+
+
+def end_of_rows(data: bytes, sep: str) -> int:
+    """Where the last whole row ends, in data that starts with a row. A quote opens only at the start of a cell."""
+    end = max(data.rfind(b"\n"), data.rfind(b"\r"), 0)
+    if (quote := data.rfind(b'"', 0, end)) < 0:
+        return end
+    within = rf"[^{re.escape(sep)}\r\n]"
+    rows = re.compile(rf'(?:(?:[^"\r\n]++|(?<={within})"|"(?:[^"]++|"")*+")*+[\r\n])+'.encode())
+    # No quote is open after a single one within a cell, which spares most of the scan.
+    closed = re.match(rf'(?s).*(?!"){within}"(?!")'.encode(), data[: quote + 2])
+    found = (closed and rows.match(data, closed.end())) or rows.match(data)
+    return found.end() if found else 0
 
 
 def filled(cells: Iterable[str | None]) -> int:
@@ -126,6 +139,8 @@ def _are_units(first: list[str], others: list[list[str]]) -> bool:
         return False
     columns = [(cell.strip(), below) for cell, *below in zip(first, *others, strict=True)]
     if not all(not readings(cell) and any(map(readings, below)) for cell, below in columns if cell):
+        return False
+    if all(normalize(cell) in MISSING_WORDS - DASHES for cell in first):
         return False
     lacks_something = any(not cell and filled(below) == len(below) for cell, below in columns)
     return lacks_something or not any(cell and normalize(cell) in MISSING_WORDS for cell, _ in columns)

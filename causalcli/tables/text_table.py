@@ -17,7 +17,15 @@ from causalcli.arrays import Bools
 from causalcli.errors import DataError
 from causalcli.options import ReadOptions
 from causalcli.tables import arrow
-from causalcli.tables.layout import MAX_ROW_BYTES, filled, find_layout, is_filler, is_swallowed_rows, records
+from causalcli.tables.layout import (
+    MAX_ROW_BYTES,
+    end_of_rows,
+    filled,
+    find_layout,
+    is_filler,
+    is_swallowed_rows,
+    records,
+)
 from causalcli.tables.names import counted, quoted
 from causalcli.tables.streams import Stream
 from causalcli.tables.table import Table
@@ -88,23 +96,30 @@ class TextTable(Table):
             self.note("empty-rows", f"Skipped in {self.name}: {counted(empty, 'empty row')}.")
 
     def _parse(self, file: pa.NativeFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+        """In blocks of whole rows. Where Arrow cuts its own blocks within a quoted CRLF, it loses the LF."""
         sep = self._layout.sep
-        try:
-            yield from pyarrow.csv.open_csv(
-                _UnsplitLineEnds(file),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES, use_threads=False),
-                pyarrow.csv.ParseOptions(
-                    delimiter=sep,
-                    newlines_in_values=True,
-                    invalid_row_handler=lambda row: "skip" if is_filler(row.text, sep) else "error",
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            if "Empty CSV file" not in str(error):
-                raise
+        options = (
+            pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_ROW_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=sep,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "skip" if is_filler(row.text, sep) else "error",
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+        rest, more = b"", True
+        while more:
+            data = rest + (more := file.read(MAX_ROW_BYTES))
+            end = end_of_rows(data, sep) if more else len(data)
+            if len(rest := data[end:]) > MAX_ROW_BYTES:
+                raise self._misshapen_row(None)
+            if end:
+                # In Arrow's own memory: its threads abort a process that is exiting if they touch Python's.
+                block = pa.BufferOutputStream()
+                block.write(memoryview(data)[:end])
+                yield from pyarrow.csv.read_csv(pa.BufferReader(block.getvalue()), *options).to_batches()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -113,8 +128,8 @@ class TextTable(Table):
         except pa.ArrowInvalid as error:
             raise self._misshapen_row(str(error)) from error
 
-    def _misshapen_row(self, reason: str = "") -> DataError:
-        """Arrow does not count lines, so find the fault again with Python's slower reader."""
+    def _misshapen_row(self, reason: str | None = "") -> DataError:
+        """Arrow does not count lines, so find the fault again with Python's slower reader. None is a row too long."""
         sep, width = self._layout.sep, self._layout.width
         for line, cells in self._records():
             if sum(map(len, cells)) > MAX_ROW_BYTES:
@@ -126,7 +141,7 @@ class TextTable(Table):
                     f" {len(self.columns)}: {quoted(text)}. Correct or remove that line, and quote any cell that holds"
                     f" {sep!r}. If that is not the separator, give --sep."
                 )
-        if "straddl" in reason:
+        if reason is None:
             return _too_long(self.name)
         return DataError(f"Cannot read {self.name} as CSV: {quoted(reason)}. Check its quotes, and --sep.")
 
@@ -176,24 +191,6 @@ class TextTable(Table):
             return block
         self.note("totals-row", f"The last row of {self.name}, {quoted(label)}, holds totals and is skipped.")
         return block.slice(0, block.num_rows - 1)
-
-
-class _UnsplitLineEnds:
-    """A file whose blocks never end in CR. Arrow would drop an LF that starts the next block, even within quotes."""
-
-    closed = False
-
-    def __init__(self, file: pa.NativeFile) -> None:
-        self._file, self._held = file, b""
-
-    def read(self, size: int) -> bytes:
-        data = self._held + self._file.read(size - len(self._held))
-        block = data.rstrip(b"\r") or data
-        self._held = data[len(block) :]
-        return block
-
-    def close(self) -> None:
-        self.closed = True
 
 
 def _too_long(where: str) -> DataError:

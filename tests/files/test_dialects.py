@@ -17,6 +17,7 @@ from tabular import ROWS, as_text, assert_same, changed, clean, cycle, said, sav
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import ReadOptions
+from causalcli.tables.layout import end_of_rows
 from causalcli.tables.sources import open_table
 
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -70,6 +71,17 @@ def test_cells_come_back_as_typed(tmp_path, rows, data):
     path = saved(tmp_path, as_text(columns, data.draw(st.sampled_from(",;\t|")), "\r\n"))
     read = open_table(path, ReadOptions(), ["a", "b"]).read()
     assert {name: [cell or "" for cell in cells] for name, cells in read.to_pydict().items()} == columns
+
+
+@settings(seeded, max_examples=300)
+@given(st.text('a,"\n', max_size=14))
+def test_a_block_is_cut_only_where_a_row_ends(text):
+    def rows(text):
+        return [row for row in csv.reader(io.StringIO(text, newline="")) if row]
+
+    end = end_of_rows(text.encode(), ",")
+    assert rows(text[:end]) + rows(text[end:]) == rows(text)
+    assert len(rows(text[end:])) <= 1
 
 
 def test_the_clean_study_has_the_values_typed(tmp_path):
@@ -156,7 +168,8 @@ def test_a_row_of_units_is_no_unit(tmp_path, units):
     expected = study_of(saved(tmp_path, clean()))
     path = saved(tmp_path, as_text(clean()).replace("\n", f"\n{units}\n", 1))
     np.testing.assert_array_equal(x_of(path, expected.encoding), expected.study.x)
-    assert open_table(saved(tmp_path, "a,b,c\nNA,NA,NA\n" + "1,2,3\n" * 9)).read().num_rows == 10
+    for gaps in ("NA,NA,NA", ",NA,null"):
+        assert open_table(saved(tmp_path, f"a,b,c\n{gaps}\n" + "1,2,3\n" * 9)).read().num_rows == 10
 
 
 def test_a_customer_called_total_is_a_unit(tmp_path):
