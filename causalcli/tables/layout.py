@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from causalcli.tables.names import normalize
-from causalcli.tables.numbers import MISSING_WORDS, readings
+from causalcli.tables.numbers import DASHES, MISSING_WORDS, readings
 
 MAX_ROW_BYTES = 1 << 20
 SEPARATORS = "\t;|,"
@@ -42,11 +42,26 @@ class Layout:
     """The first rows."""
 
 
-def records(lines: Iterable[str], sep: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def records(
+    lines: Iterable[str], sep: str, loose: bool = True, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """Each row's cells, with the number of lines up to its end."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=loose, strict=strict)
     return ((reader.line_num, cells) for cells in reader)
+
+
+def end_of_rows(data: bytes, sep: str) -> int:
+    """Where the last whole row ends, in data that starts with a row. A quote opens only at the start of a cell."""
+    end = max(data.rfind(b"\n"), data.rfind(b"\r"), 0)
+    if (quote := data.rfind(b'"', 0, end)) < 0:
+        return end
+    within = rf"[^{re.escape(sep)}\r\n]"
+    rows = re.compile(rf'(?:(?:[^"\r\n]++|(?<={within})"|"(?:[^"]++|"")*+")*+[\r\n])+'.encode())
+    # No quote is open after a single one within a cell, which spares most of the scan.
+    closed = re.match(rf'(?s).*(?!"){within}"(?!")'.encode(), data[: quote + 2])
+    found = (closed and rows.match(data, closed.end())) or rows.match(data)
+    return found.end() if found else 0
 
 
 def filled(cells: Iterable[str | None]) -> int:
@@ -95,7 +110,7 @@ def find_layout(head: str, expect: Sequence[str], sep: str | None) -> Layout | N
         units=units,
         lines=before + end,
         offset=len("".join(lines[: before + end]).encode()),
-        loose=sep == " " or _has_padded_quotes(body, sep),
+        loose=sep == " " or _has_padded_quotes(bare[before], "".join(body), sep),
         sparse=named <= 2 or all(any(not cells[column].strip() for cells in rows) for column in range(named)),
         sample=rows,
     )
@@ -125,11 +140,19 @@ def _are_units(first: list[str], others: list[list[str]]) -> bool:
     columns = [(cell.strip(), below) for cell, *below in zip(first, *others, strict=True)]
     if not all(not readings(cell) and any(map(readings, below)) for cell, below in columns if cell):
         return False
+    if all(normalize(cell) in MISSING_WORDS - DASHES for cell in first):
+        return False
     lacks_something = any(not cell and filled(below) == len(below) for cell, below in columns)
     return lacks_something or not any(cell and normalize(cell) in MISSING_WORDS for cell, _ in columns)
 
 
-def _has_padded_quotes(lines: list[str], sep: str) -> bool:
-    if not any(f'{sep} "' in line or '  "' in line for line in lines):
+def _has_padded_quotes(header: str, body: str, sep: str) -> bool:
+    """Whether quotes that follow spaces enclose cells. Otherwise both are part of the text, as CSV has it."""
+    if ' "' not in body:
         return False
-    return any(re.match(r' +"', cell) for cells in csv.reader(lines, delimiter=sep) for cell in cells)
+    mark = re.escape(sep)
+    cells = re.findall(rf'(?<![^{mark}\r\n])( *+)"((?:[^"]|"")*+)"([^{mark}\r\n]*)', body)
+    padded = [(inside, after) for spaces, inside, after in cells if spaces]
+    if not padded or any(after.strip() for _, after in padded):
+        return False
+    return f"{sep} " in sep + header or any(sep in inside for inside, _ in padded)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from causalcli.tables.names import normalize, tidy
+from causalcli.tables.names import inert, normalize, tidy
 from causalcli.tables.numbers import number
 
 _SAME = {"yes": "1", "true": "1", "no": "0", "false": "0"}
@@ -18,12 +18,12 @@ def display(label: str, decimal: str | None = None) -> str:
 
 
 def key(label: str, decimal: str | None = ".") -> str:
-    """What is left of a label when case, padding and the spelling of a number are set aside."""
+    """What is left of a label when case, padding, a word's full stop and the spelling of a number are set aside."""
     text = normalize(label)
     digits = text.replace(",", ".") if decimal != "." else text
     if re.fullmatch(r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(e[+-]?[0-9]{1,2})?", digits):
         return format(Decimal(digits).normalize() + 0, "f")
-    return text
+    return re.sub(r"(?<=[^\W\d])\.$", "", text)
 
 
 def natural_order(label: str, decimal: str | None) -> tuple[float, str, str]:
@@ -55,14 +55,14 @@ class Lookup:
         for code, label in enumerate(known):
             for form in self._forms(label, ","):
                 self._codes.setdefault(form, code)
-            self._codes.setdefault((2, key(label)), code)
+            self._codes.setdefault((3, key(label)), code)
 
     def code(self, label: str) -> int:
         """-1 for an unknown label."""
-        forms = self._forms(label, self._decimal)[: 2 if self._exact else None]
+        forms = self._forms(label, self._decimal)[: 3 if self._exact else None]
         return next((self._codes[form] for form in forms if form in self._codes), -1)
 
     @staticmethod
     def _forms(label: str, decimal: str | None) -> list[tuple[int, str]]:
         loose = key(label, decimal)
-        return list(enumerate([label, display(label), loose, _SAME.get(loose, loose)]))
+        return list(enumerate([label, display(label), inert(label), loose, _SAME.get(loose, loose)]))
