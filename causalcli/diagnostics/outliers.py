@@ -10,7 +10,10 @@ from causalcli.tables.names import counted
 
 DOMINANT = 0.5
 """The share of the outcome's variance that outliers may hold before they are named."""
-OUTLIER_REMEDY = "No row's effect rests on that, but the averages include it. If it is a slip or a code, correct it or give --missing."
+OUTLIER_REMEDY = (
+    "No row's effect rests on that, but the averages include it."
+    " If it is a slip or a code, correct it or give --missing."
+)
 
 
 def outlier_finding(inputs: Inputs) -> str | None:

@@ -13,7 +13,7 @@ from causalcli.diagnostics.drift import Profile, distance_outside, outside
 from causalcli.diagnostics.fingerprint import Fingerprint
 from causalcli.errors import ModelError
 from causalcli.model.file import read_model, write_model
-from causalcli.model.unknowns import Unknowns
+from causalcli.model.unknowns import UNSEEN, Unknowns, as_missing
 from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response, bounded
 from causalcli.serialize import stored
@@ -61,8 +61,8 @@ class Model:
     """1 if more of the outcome was said to be better, -1 if less."""
 
     def batches(self, table: Table, keep: Sequence[str] | None) -> CovariateBatches:
-        profile = self.training.profile
-        return CovariateBatches(table, self.encoding, keep, seen=(profile.low, profile.high))
+        profile, unseen = self.training.profile, UNSEEN if self.training.unknowns else np.nan
+        return CovariateBatches(table, self.encoding, keep, seen=(profile.low, profile.high), unseen_as=unseen)
 
     def effects(self, x: Floats) -> Floats:
         """(rows, levels - 1) for encoded covariates."""
@@ -72,8 +72,8 @@ class Model:
         assert self.response.half_width is not None
         unknowns, half_width = self.training.unknowns, partial(predict_in_threads, self.response.half_width)
         beyond = distance_outside(self.training.profile, x)
-        unusual = np.flatnonzero((beyond > 0) | unknowns.among(x).any(axis=1)) if unknowns else []
-        reach = half_width(np.where(np.isneginf(x), np.nan, x) if len(unusual) else x)
+        unusual = np.flatnonzero((beyond > 0) | unknowns.among(x).any(axis=1) if unknowns else [])
+        reach = half_width(as_missing(x) if len(unusual) else x)
         lower, upper = effects - reach, effects + reach
         if unknowns and len(unusual):
             predict = partial(predict_in_threads, self.response.effects)
@@ -92,7 +92,7 @@ class Model:
 
     def supported(self, x: Floats) -> Bools:
         """Rows inside the training data, where rows like them had a real chance of every level."""
-        support = self.training.support
+        support, x = self.training.support, as_missing(x)
         assert support is not None
         likely = (predict_in_threads(support.propensity, x) >= support.cutoffs).all(axis=1)
         return likely & ~outside(self.training.profile, x)

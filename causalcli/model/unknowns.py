@@ -12,6 +12,8 @@ from causalcli.study.data import Study
 
 ENOUGH_MISSING = 30
 """With fewer missing values in a column, a model has not learnt what they mean."""
+UNSEEN = -np.inf
+"""Stands in x for a category that training never showed, which is not the same as a missing one."""
 CATEGORIES = 20
 NUMBER_SHARES = np.array([0.5, 0.025, 0.2, 0.8, 0.975])
 FARTHEST = 10.0
@@ -39,7 +41,7 @@ class Unknowns:
         return cls(stand_ins, np.isnan(study.x).sum(axis=0) >= ENOUGH_MISSING, spread)
 
     def among(self, x: Floats) -> Bools:
-        return (np.isnan(x) & ~self.learnt_missing) | np.isneginf(x)
+        return (np.isnan(x) & ~self.learnt_missing) | (x == UNSEEN)
 
     def mean(self, predict: Predict, x: Floats) -> Floats:
         """An unknown category gets the mean over the categories, and an unknown number its median."""
@@ -78,6 +80,10 @@ class Unknowns:
                 changed = typical[rows]
                 changed[:, column] = value
                 yield rows, weight, changed
+
+
+def as_missing(x: Floats) -> Floats:
+    return np.where(x == UNSEEN, np.nan, x)
 
 
 def _stand_ins(values: Floats, weight: Floats, categories: int) -> Floats:

@@ -22,11 +22,13 @@ class Objective:
     worth: float
     """Of one unit of the outcome, in the units of the costs; negative if less is better."""
     costs: Floats
-    """Per level, 0 for the control. They count against the gain."""
+    """Per level, 0 for the control."""
     budget: float | None = None
     """The most that the costs may add up to. If nothing has a cost, the most rows that may be treated."""
     directed: bool = True
     """Whether anybody said which way the outcome should go."""
+    pays: bool = True
+    """False where the costs are in other units than this outcome. They then count against the budget alone."""
 
     def purpose(self, outcome: str) -> str:
         return f"to {'raise' if self.worth > 0 else 'lower'} {outcome}"
@@ -36,8 +38,12 @@ class Objective:
         """What each level takes from the budget."""
         return self.costs if self.costs.any() else np.minimum(np.arange(len(self.costs)), 1.0)
 
+    @property
+    def deducted(self) -> Floats:
+        return self.costs * self.pays
+
     def gains(self, effects: Floats) -> Floats:
-        return self.worth * effects - self.costs[1:]
+        return self.worth * effects - self.deducted[1:]
 
     def recommend(self, effects: Floats) -> tuple[Ints, Floats]:
         """Each row's level, and its expected gain over the control, net of its cost."""

@@ -29,12 +29,13 @@ class CovariateBatches:
         rows: int | None = None,
         lenient: bool = False,
         seen: tuple[Floats, Floats] | None = None,
+        unseen_as: float = np.nan,
     ) -> None:
         """`keep` has names, globs and ranges; None keeps every column. `lenient` lets covariates be unusable.
 
         Values beyond the ends of `seen` are counted.
         """
-        self.table, self.encoding, self._rows, self._seen = table, encoding, rows, seen
+        self.table, self.encoding, self._rows, self._seen, self._unseen_as = table, encoding, rows, seen, unseen_as
         self.keep = list(table.columns) if keep is None else table.select(keep, "--keep")
         self.names = list(map(table.find, encoding.names) if lenient else covariate_columns(table, encoding))
         self.novelties = Novelties(unreadable={} if lenient else None)
@@ -45,9 +46,9 @@ class CovariateBatches:
             rows = range(rows.stop, rows.stop + batch.num_rows)
             x = np.empty((len(rows), len(self.names)), np.float32)
             columns = (Column(name, arrow.whole(batch[name]), table, rows) if name else None for name in self.names)
-            self.encoding.encode(columns, x, self.novelties)
+            self.encoding.encode(columns, x, self.novelties, self._unseen_as)
             if self._seen:
-                counts = np.count_nonzero((x < self._seen[0]) | (x > self._seen[1]), axis=0)
+                counts = np.count_nonzero(((x < self._seen[0]) | (x > self._seen[1])) & np.isfinite(x), axis=0)
                 self.novelties.out_of_range += Counter(dict(zip(self.encoding.names, counts.tolist(), strict=True)))
             yield batch.select(self.keep), x
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from causalcli.arrays import Floats
+from causalcli.arrays import Floats, Ints
 from causalcli.serialize import stored
 from causalcli.tables import arrow, dates, spellings
 from causalcli.tables.column import Column
@@ -26,6 +26,8 @@ MIN_CATEGORY_ROWS = 3
 IDENTIFIER = "identifies rows"
 _IF_CODES = "If the column holds codes, name it with --categorical."
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|rownames|seqn)$|^id[\W_]|^unnamed: |^__index)|[a-z]I[dD]$")
+
+NO_ROWS = np.zeros(0, int)
 
 _lookup = lru_cache(maxsize=256)(spellings.Lookup)
 
@@ -51,25 +53,25 @@ class Covariate:
     def categories(self) -> int:
         return len(self.values) if len(self.values) > 2 else 0
 
-    def encode(self, column: Column, remedy: str = "") -> tuple[Floats, int]:
-        """The column of x, and the number of cells whose category is unknown. Those count as missing."""
+    def encode(self, column: Column, remedy: str = "") -> tuple[Floats, Ints]:
+        """The column of x, and the rows whose category is unknown. Those count as missing."""
         values, unknown = self.read(column, remedy)
         values = values - self.centre
         values /= self.scale
         return np.clip(values, -1e30, 1e30, out=values), unknown
 
-    def read(self, column: Column, remedy: str = "") -> tuple[Floats, int]:
+    def read(self, column: Column, remedy: str = "") -> tuple[Floats, Ints]:
         if self.kind == "date":
-            return column.dates(remedy, self.date_order), 0
+            return column.dates(remedy, self.date_order), NO_ROWS
         if self.kind != "category":
-            return column.numbers(remedy, flags=self.kind == "flag"), 0
+            return column.numbers(remedy, flags=self.kind == "flag"), NO_ROWS
         codes, labels = column.labels()
         lookup = _lookup(self.values, column.decimal)
         found = np.array([*map(lookup.code, labels), -1])
         unknown = np.array(
             [code < 0 and not column.is_missing(label) for code, label in zip(found, labels, strict=False)]
         )
-        return np.where(found < 0, np.nan, found)[codes], int(np.append(unknown, False)[codes].sum())
+        return np.where(found < 0, np.nan, found)[codes], np.flatnonzero(np.append(unknown, False)[codes])
 
     def decode(self, x: Floats) -> Floats:
         """A column of x in the user's units: seconds since 1970 for dates, places in `values` for categories."""
@@ -93,7 +95,7 @@ class Covariate:
 
 def learn_covariate(column: Column, categorical: bool, chosen: bool) -> Covariate | str:
     """How to encode a column, or why it is no covariate. A `chosen` one was asked for by more than `all`."""
-    if not chosen and not categorical and _ID_NAME.search(column.name) and _mostly_distinct(column):
+    if not chosen and not categorical and names_identifier(column.name) and _mostly_distinct(column):
         return IDENTIFIER
     kind = "category" if categorical else _kind(column)
     draft = _with_categories(column) if kind == "category" else Covariate(column.name, kind)
@@ -116,8 +118,12 @@ def learn_covariate(column: Column, categorical: bool, chosen: bool) -> Covariat
     if kind == "date" and column.needs_date_order():
         draft = replace(draft, date_order=column.table.date_order(column.name))
     centre, scale = (0.0, 1.0) if draft.categories else _centre_and_scale(known)
-    has_missing = len(known) + unknown < len(values)
-    return replace(draft, centre=centre, scale=scale, has_missing=has_missing, rare=unknown / len(values))
+    has_missing = len(known) + len(unknown) < len(values)
+    return replace(draft, centre=centre, scale=scale, has_missing=has_missing, rare=len(unknown) / len(values))
+
+
+def names_identifier(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
 
 
 def _kind(column: Column) -> Kind:

@@ -12,10 +12,13 @@ from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.serialize import stored
-from causalcli.study.covariates import Covariate
+from causalcli.study.covariates import NO_ROWS, Covariate
 from causalcli.study.levels import Levels
 from causalcli.tables.column import Column
 from causalcli.tables.names import counted, listed, quoted
+
+LEARNT_RARE = 0.01
+"""Where this share of the training rows had a rare category, a model has learnt what a new one is like."""
 
 
 @dataclass
@@ -37,7 +40,7 @@ class Novelties:
         kinds = [
             (
                 "unseen-categories",
-                "Categories that training had seldom or never get the effect of an unknown one",
+                "Categories that training had seldom or never get the mean effect of those that it had",
                 self.unseen,
             ),
             ("new-gaps", "Values are missing in columns that had none missing in training", self.newly_missing),
@@ -79,19 +82,23 @@ class Encoding:
     def labels(self) -> tuple[str, ...]:
         return self.levels.labels
 
-    def encode(self, columns: Iterable[Column | None], x: Floats, novelties: Novelties) -> None:
+    def encode(
+        self, columns: Iterable[Column | None], x: Floats, novelties: Novelties, unseen_as: float = np.nan
+    ) -> None:
         """Fill `x` from the covariates' columns, given in the order of `names`."""
         by_column = np.empty(x.shape[::-1], np.float32)
         for values, covariate, column in zip(by_column, self.covariates, columns, strict=True):
             try:
-                values[:], unseen = covariate.encode(column) if column else (np.nan, 0)
+                values[:], unseen = covariate.encode(column) if column else (np.nan, NO_ROWS)
             except DataError as error:
                 if novelties.unreadable is None:
                     raise
                 novelties.unreadable.setdefault(covariate.name, str(error))
-                values[:], unseen = np.nan, 0
-            if unseen:
-                novelties.unseen[covariate.name] += unseen
-            if not covariate.has_missing and (missing := int(np.isnan(values).sum()) - unseen):
+                values[:], unseen = np.nan, NO_ROWS
+            if len(unseen):
+                novelties.unseen[covariate.name] += len(unseen)
+            if not covariate.has_missing and (missing := int(np.isnan(values).sum()) - len(unseen)):
                 novelties.newly_missing[covariate.name] += missing
+            if covariate.rare < LEARNT_RARE:
+                values[unseen] = unseen_as
         x[:] = by_column.T

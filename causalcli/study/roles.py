@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import StudyOptions
-from causalcli.study.covariates import _ID_NAME
 from causalcli.study.propensity import propensity_columns
 from causalcli.tables.names import Header, listed, normalize, quoted
 
@@ -104,7 +103,3 @@ def _features_required(header: Header, barred: dict[str, str]) -> UsageError:
 
 def holds_effects(name: str) -> bool:
     return normalize(name).startswith(("true_", "cate_"))
-
-
-def names_identifier(name: str) -> bool:
-    return bool(_ID_NAME.search(name))

@@ -34,7 +34,6 @@ from causalcli.results.levels import LevelResult, level_results
 from causalcli.results.plot_data import Against, PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.population import Population, population_of
 from causalcli.results.vetting import vetted
-from causalcli.study.batches import CovariateBatches
 from causalcli.study.effect_columns import TRUE, columns_by_level, true_effects
 from causalcli.study.level_columns import level_columns
 from causalcli.study.loading import Inputs, open_study, read_study
@@ -89,7 +88,7 @@ class FitResult:
         assert self.out_of_fold is not None
         rows, start, encoding = self.inputs.rows, 0, self.model.encoding
         with table_writer(path) as write:
-            for kept, x in CovariateBatches(self.inputs.table, encoding, keep=None):
+            for kept, x in self.model.batches(self.inputs.table, keep=None):
                 first, last = np.searchsorted(rows, [start, start + len(x)])
                 effects = self.model.effects(x)
                 effects[rows[first:last] - start] = self.out_of_fold[first:last]

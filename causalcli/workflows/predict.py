@@ -17,8 +17,6 @@ from causalcli.notices import Notice
 from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
 from causalcli.policy.allocation import allocate, gain_of
 from causalcli.policy.objective import Objective, direction_notices, objective_for, recommendation_notice
-from causalcli.predictors.predictor import predict_in_threads
-from causalcli.predictors.response import bounded
 from causalcli.study.batches import CovariateBatches, open_for
 from causalcli.study.encoding import Novelties
 from causalcli.study.level_columns import level_columns
@@ -51,7 +49,8 @@ class Predictions:
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
         if self.options.outcomes and not self.model.response.has_baseline:
             raise UsageError(
-                "This model holds effects but no baseline, so it has no --outcomes. Fit it again, without --no-summary."
+                "This model holds no baseline, so it has no --outcomes: it was fitted with --no-summary,"
+                " or saved in format 1. Fit it again, without that flag."
             )
         if self.options.support and self.model.training.support is None:
             raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
@@ -92,7 +91,7 @@ class Predictions:
 
     def _within_budget(self, batches: CovariateBatches, objective: Objective) -> Iterator[pa.Table]:
         """Rows compete for a budget, so a first pass gathers all their effects."""
-        first_pass = CovariateBatches(batches.table, self.model.encoding)
+        first_pass = self.model.batches(batches.table, keep=())
         pieces = (self.model.effects(x) for _, x in workers.ahead(first_pass))
         with spooled("the effects", pieces, len(self.model.encoding.labels) - 1) as effects:
             choice = allocate(_Gains(effects, objective), objective.charges, objective.budget)
@@ -129,10 +128,9 @@ class _Scorer:
         model, treated = self.model, self.model.encoding.labels[1:]
         effects = model.effects(x) if effects is None else effects
         columns: dict[str, Any] = level_columns("cate_{}", treated, effects)
-        if self.options.intervals and model.response.half_width:
-            reach = predict_in_threads(model.response.half_width, x)
-            lower = level_columns("cate_{}_lower", treated, bounded(effects - reach, model.binary))
-            upper = level_columns("cate_{}_upper", treated, bounded(effects + reach, model.binary))
+        if self.options.intervals:
+            low, high = model.intervals(x, effects)
+            lower, upper = level_columns("cate_{}_lower", treated, low), level_columns("cate_{}_upper", treated, high)
             columns |= dict(item for pair in zip(lower.items(), upper.items(), strict=True) for item in pair)
         if self.options.outcomes:
             columns |= level_columns("outcome_{}", model.encoding.labels, model.outcomes(x, effects))

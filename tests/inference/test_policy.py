@@ -71,6 +71,6 @@ def test_policy_values_match_the_truth(objective):
 
 def test_recommending_the_best_level_to_all_gains_exactly_nothing_over_it():
     gain = policy_value(
-        world(1)[0], np.full(2000, 2), Objective(0.3, np.array([0, 0.1, 0.1])), "012", 2000
+        world(1)[0], np.full(2000, 2), Objective(0.3, np.array([0, 0.1, 0.1])), "012", 2000, ""
     ).over_best_level
     assert (gain.value, gain.lower, gain.upper) == (0, 0, 0)

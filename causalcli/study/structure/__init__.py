@@ -9,8 +9,8 @@ import numpy as np
 from causalcli.arrays import Ints
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
-from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate
-from causalcli.study.roles import names_identifier, stated_cluster
+from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, names_identifier
+from causalcli.study.roles import stated_cluster
 from causalcli.study.structure.associations import Associations, typical_size, within_share
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
 from causalcli.study.structure.groupings import hidden_periods, repeated_values

@@ -76,9 +76,10 @@ def _events(facts: Facts) -> Check | None:
         return None
     tallies = np.array([study.tally(study.y == value) for value in (1, 0)])
     value, level = np.unravel_index(tallies.argmin(), tallies.shape)
+    label = quoted(facts.inputs.encoding.labels[level])
     return graded(
         "events",
-        f"The fewest: {quoted(facts.inputs.encoding.labels[level])} has {counted(tallies.min())} with the outcome {1 - value}.",
+        f"The fewest: {label} has {counted(tallies.min())} with the outcome {1 - value}.",
         "The intervals allow for that, and will be wide. Collect more rows, or use a commoner outcome.",
         warn=tallies.min() < FEW_EVENTS,
     )
