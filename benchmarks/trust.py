@@ -15,10 +15,12 @@ import numpy as np
 from causalcli import workers
 from causalcli.designs.design import pseudo_outcomes
 from causalcli.inference.ranking import rankings
+from causalcli.learners import learner_named
 from causalcli.learners.held_out import held_out_design, held_out_effects
 from causalcli.nuisance.task import Task
 from causalcli.options import EvaluateOptions, FitOptions, LearnOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.policy.allocation import allocate, gain_of
+from causalcli.study.loading import read_study
 from causalcli.tables.sources import open_table
 from causalcli.workflows.evaluate import evaluate
 from causalcli.workflows.evaluate.reading import read_under
@@ -118,11 +120,6 @@ def budget(args):
 
 def econml(args):
     from econml.validate import DRTester
-
-    from causalcli.learners import learner_named
-
-    pass
-    from causalcli.study.loading import read_study
 
     task = Task(read_study(draw(args, 0, heterogeneity=STRONG), ReadOptions(), ALL).study, LearnOptions(args.learner))
     learnt = learner_named(args.learner).learn(task)

@@ -73,14 +73,14 @@ def test_risk_differences_stay_in_range_and_follow_the_risk():
     study, x, truth = world(means, observe=lambda random, mean: random.random(len(mean)) < mean)
     fit, _ = learn(study)
     assert error(fit, x, truth) < 0.5 * truth.std()
-    assert 0 <= fit.means.min() < fit.means.max() <= 1
+    assert 0 <= fit.means.values.min() < fit.means.values.max() <= 1
 
 
 def test_a_constant_effect_gets_nearly_constant_estimates():
     study, x, truth = world(lambda a, b, c, d: (np.abs(a) + a + b * c, np.abs(a) + a + b * c + 1))
     fit, _ = learn(study)
     assert error(fit, x, truth) < 0.08
-    assert fit.out_of_fold.std() < 0.08
+    assert np.diff(fit.held_out.values).std() < 0.08
 
 
 def test_an_effect_that_follows_one_of_many_categories_is_found():

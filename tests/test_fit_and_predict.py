@@ -2,7 +2,6 @@
 
 import io
 
-import numpy as np
 import pandas as pd
 import pytest
 from running import run, succeed
@@ -37,7 +36,7 @@ def test_predictions_are_out_of_fold_and_keep_rows_without_an_outcome(table):
     succeed("predict", table, "-m", "m.pkl", "-o", "own.csv")
     held, own = pd.read_csv("held.csv"), pd.read_csv("own.csv")
     assert list(held.columns) == list(own.columns)
-    assert np.flatnonzero(held["cate_phone"] == own["cate_phone"]).tolist() == [3]
+    assert held["cate_phone"].notna().all() and (held["cate_phone"] != own["cate_phone"]).all()
     assert held["cate_phone"].corr(own["cate_phone"]) > 0.8
 
 

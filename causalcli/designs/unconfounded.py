@@ -92,7 +92,7 @@ class Unconfounded:
         # A row's own share in its groups' effects has taken as much out of its residual.
         kept = 1 - self._absorbed.leverage if self._absorbed else 1.0
         riesz = (1.0 * (study.level == level) - (study.level == 0)) * self.inverse
-        values = self.means[:, level] - self.means[:, 0] + riesz * self.residual / np.maximum(kept, 0.1)
+        values = self.means[:, level] - self.means[:, 0] + riesz * self._calm_residual / np.maximum(kept, 0.1)
         variance = self._noise / (precision * np.maximum(kept, 0.1) ** 2 + 1e-12)
         return Signal(values, study.weight * usable * precision * kept, variance)
 
@@ -110,12 +110,17 @@ class Unconfounded:
         return AbsorbedGroups(self.study) if self.study.groupings else None
 
     @cached_property
+    def _calm_residual(self) -> Floats:
+        """One wild outcome must not decide who is said to respond."""
+        return without_outliers(self.residual)
+
+    @cached_property
     def _noise(self) -> Floats:
         """The residuals' variance among rows with a like mean outcome. Absolute sizes keep a few from deciding it."""
         prognosis = self.means.mean(axis=1)
         steps = np.linspace(0, 1, int(np.clip(self.study.observed.sum() // ROWS_PER_STEP, 1, NOISE_STEPS)) + 1)[1:-1]
         step = np.searchsorted(np.quantile(prognosis[sample_rows(len(prognosis), 20_000, 0)], steps), prognosis)
-        weight, sizes = self.study.weight * self.study.observed, np.abs(self.residual)
+        weight, sizes = self.study.weight * self.study.observed, np.abs(self._calm_residual)
         typical = np.bincount(step, weight * sizes) / np.bincount(step, weight).clip(1e-300)
         shape = typical if self.study.binary else typical**2  # For 0 and 1, it is twice the variance already.
         shape = shape[step] + QUIETEST * weighted_mean(shape[step], weight) + 1e-300

@@ -38,8 +38,9 @@ def formula_columns(study: Study, encoding: Encoding | None) -> list[int]:
 
 
 def _exact_fit(x: Floats, usable: Bools, y: Floats, rounding: Floats) -> list[int]:
-    rows = np.isfinite(y) & ~np.isnan(x[:, usable]).any(axis=1)
-    if not usable.any() or rows.sum() < max(2 * usable.sum(), len(y) / 4, 20):
+    complete = ~np.isnan(x[:, usable]).any(axis=1)
+    rows = complete & np.isfinite(y)
+    if not usable.any() or rows.sum() < max(2 * usable.sum(), len(y) / 4, 20, EXACT * complete.sum()):
         return []
     x, y, rounding = x[np.ix_(rows, usable)], y[rows] - y[rows].mean(), rounding[rows]
     x -= x.mean(axis=0)

@@ -36,6 +36,7 @@ class Units:
 def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Units:
     column = cache.column
     treatment = column(options.treatment)
+    treatment.refuse_dashes_for_zero()
     level = levels.codes(treatment)
     kept, notices = level >= 0, []
     if untreated := int((~kept).sum()):
@@ -77,6 +78,7 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
 
 def outcomes_in(column: Column) -> Floats:
     """Yes and no count where they lead the column. Among numbers they are stray words."""
+    column.refuse_dashes_for_zero()
     first = arrow.to_text(column.cells.drop_null()[:100]).to_pylist()
     flags = are_flags(cell for cell in first if not column.is_missing(cell))
     return column.numbers("An outcome is a number, yes or no, or true or false.", flags)

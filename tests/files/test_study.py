@@ -51,8 +51,8 @@ def test_na_is_a_level_among_words_and_a_gap_among_numbers(study):
     words = {"treatment": cycle("control", "NA", "ad")}
     assert study(words).encoding.labels == ("control", "ad", "NA")
     assert "--missing" in said(study(words), "level-like-missing")
-    assert study(words, ReadOptions(missing=("NA",))).dropped.no_treatment == 20
-    assert study({"treatment": cycle("0", "NA", "1")}).dropped.no_treatment == 20
+    assert len(study(words, ReadOptions(missing=("NA",))).rows) == ROWS - 20
+    assert len(study({"treatment": cycle("0", "NA", "1")}).rows) == ROWS - 20
 
 
 def test_a_rare_spelling_is_merged_and_reported(study):
@@ -70,10 +70,10 @@ def test_two_common_spellings_need_a_decision(study, pair):
     assert study(columns, merge_levels=True).study.level.tolist() == cycle(0, 1, 1)
 
 
-def test_rows_without_treatment_or_outcome_are_counted(study):
+def test_rows_without_a_treatment_go_and_those_without_an_outcome_stay(study):
     inputs = study(changed("outcome", {1: "", 4: "NA", 5: ""}, changed("treatment", {0: ""})), also=["id", "member"])
-    assert (inputs.dropped.no_treatment, inputs.dropped.no_outcome) == (1, {"0": 0, "1": 2, "2": 1})
-    assert inputs.rows.tolist() == [2, 3, *range(6, ROWS)]
+    assert inputs.rows.tolist() == list(range(1, ROWS))
+    assert inputs.rows[~inputs.study.observed].tolist() == [1, 4, 5]
     assert inputs.column("ID").numbers().tolist() == (inputs.rows + 1).tolist()
     codes, labels = inputs.column("member").groups()
     assert [labels[code] for code in codes] == [clean()["member"][row] for row in inputs.rows]
@@ -92,8 +92,9 @@ def test_bins(study):
 
 def test_bins_keep_equal_doses_together(study):
     dose = [0] * 40 + list(range(1, 21))
-    inputs = study({"treatment": dose}, bins=4)
-    assert np.bincount(inputs.study.level).tolist() == [40, 5, 15]
+    assert np.bincount(study({"treatment": dose}, bins=4).study.level).tolist() == [40, 7, 7, 6]
+    inputs = study({"treatment": list(range(1, 11)) + [11] * 40 + list(range(12, 22))}, bins=4)
+    assert np.bincount(inputs.study.level).tolist() == [50, 10]
     assert "Too many rows share a value" in said(inputs, "binned")
 
 
@@ -197,3 +198,11 @@ def test_one_huge_value_does_not_flatten_the_rest(study):
 def test_refused_before_fitting(study, columns, options, message):
     with pytest.raises((DataError, UsageError), match=message):
         study(columns, **options)
+
+
+@pytest.mark.parametrize("role", ["outcome", "treatment"])
+def test_a_dash_may_be_zero_unless_a_zero_or_the_flag_says_otherwise(study, role):
+    with pytest.raises(DataError, match=f"'{role}'.*Write 0 for it, or give --missing -"):
+        study({role: cycle("-", "1", "2", "1")})
+    assert len(study({role: cycle("-", "1", "2", "1")}, ReadOptions(missing=("-",))).study) == 45
+    assert len(study({role: cycle("-", "1", "0", "1")}).study) == 45

@@ -34,7 +34,7 @@ def leaks_of(column, categories=0, level=LEVEL, y=Y, **more):
         (np.where(np.arange(ROWS) % 100, LEVEL, 1), 0, "treatment", False),
         (Y, 0, "outcome", True),
         (-np.log1p(Y), 0, "outcome", True),
-        (Y > 0, 0, "outcome", False),
+        (Y > 0, 0, "band", True),
         (Y + NOISE[1] / 1000, 0, "outcome", False),
     ],
 )

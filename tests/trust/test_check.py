@@ -24,7 +24,7 @@ def test_a_sound_study_passes_unless_the_user_is_stricter(shop, saved):
         ("rows", "fail", lambda t: t[(t.treatment != "ad") | (t.index < 50)]),
         ("missing-outcomes", "fail", lambda t: t.assign(outcome=t.outcome.mask((t.treatment == "ad") & (t.score > 1)))),
         ("gaps", "warn", lambda t: t.assign(score=t.score.mask(t.index % 3 > 0))),
-        ("duplicates", "fail", lambda t: pd.concat([t, t[:600]])),
+        ("duplicates", "warn", lambda t: pd.concat([t, t[:600]])),
         ("leaks", "fail", lambda t: t.assign(billed=t.outcome * 3)),
     ],
 )
@@ -83,7 +83,9 @@ def test_fit_says_where_it_extrapolates_and_trim_leaves_those_rows_out(shop, lop
     flags = ("fit", saved(lopsided), "-x", "all", "--learner", "t", "-o", tmp_path / "model.pkl", "--json")
     whole, trimmed = succeed(*flags).json, succeed(*flags, "--trim").json
     assert [each["code"] for each in whole["warnings"]] == ["poor-overlap"]
-    assert whole["levels"][1]["se"] > 1.5 * trimmed["levels"][1]["se"]
+    guessed, measured = whole["levels"][1], trimmed["levels"][1]
+    assert guessed["bias_bound"] > guessed["se"] and not measured.get("bias_bound")
+    assert guessed["upper"] - guessed["lower"] > 1.5 * (measured["upper"] - measured["lower"])
     assert trimmed["trimmed_rows"] == pytest.approx((lopsided.age > 55).sum(), rel=0.15)
     assert "age > 5" in trimmed["warnings"][0]["message"]
     ad = trimmed["levels"][0]

@@ -90,7 +90,7 @@ def test_rows_without_an_outcome_shift_nothing(shop, saved):
     table = shop.new.assign(outcome=shop.new.outcome.mask(shop.new.index % 7 == 0))
     document = succeed("evaluate", saved(table), "-m", shop.model, "--by", "age", "--json").json
     effects = [group["levels"][0] for group in document["groups"]]
-    assert document["rows"] == table.outcome.count() and len(effects) == 5
+    assert document["rows"] == len(table) and len(effects) == 5
     assert near(effects[0], 2, "ate") and near(effects[-1], 0, "ate") and near(document["levels"][0]["slope"], 1)
 
 
@@ -102,9 +102,10 @@ def test_the_training_table_is_not_passed_off_as_held_out(shop, saved, tmp_path)
     document = succeed("evaluate", shuffled, "-m", model, "--json").json
     assert document["in_sample"] and "in-sample" in codes(document)
     assert not document["heterogeneity_found"] and not fitted["heterogeneity_found"]
-    # The same effects, from a source that hides where they were fitted, do look like a finding.
+    # The same effects give themselves away where their source is hidden.
     succeed("predict", shuffled, "-m", model, "-o", tmp_path / "flattered.csv")
-    assert succeed("evaluate", tmp_path / "flattered.csv", "-x", "all", "--json").json["heterogeneity_found"]
+    document = succeed("evaluate", tmp_path / "flattered.csv", "-x", "all", "--json").json
+    assert "heterogeneity_found" not in document and "fitted-on-these-rows" in codes(document)
 
 
 def test_a_confounder_used_as_a_score_earns_no_qini(shop, saved):

@@ -15,6 +15,8 @@ FLOOR, LEAST_VARIANCE = 0.1, 0.01
 """A share of the typical variance, and one of the outcome's, are added: a model errs even where there is no noise."""
 LARGEST_SQUARE = 30
 LOPSIDED = 2.0
+SPIKES = 0.02
+"""Noise is spiky if, in effect, a smaller share of the rows carries it. For normal noise that share is a third."""
 HUBER_LIMIT = 2.5
 """Times the median size of the residuals."""
 
@@ -70,6 +72,11 @@ def has_heavy_tails(sample: Sample, residuals: Floats) -> bool:
     """Whether huberizing removes much noise. Where there is little, large residuals are misfit, and matter."""
     residuals = residuals * np.sqrt(sample.weight)
     return bool(5 * LEAST_VARIANCE < huberized(residuals, sample.level).var() < 0.65 * residuals.var())
+
+
+def is_spiky(residuals: Floats) -> bool:
+    squares = residuals**2
+    return bool(squares.sum() ** 2 < SPIKES * len(squares) * (squares @ squares))
 
 
 def tail_jump(pull: Floats, weight: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from causalcli import workers
 from causalcli.arrays import Floats
 from causalcli.learners.auto.additive import additive
-from causalcli.learners.auto.noise import FLOOR, design_effect, has_heavy_tails, noise_variance, precision
+from causalcli.learners.auto.noise import FLOOR, design_effect, has_heavy_tails, is_spiky, noise_variance, precision
 from causalcli.learners.auto.sample import Sample, identity_link
 from causalcli.learners.auto.sampler import rough_terms
 from causalcli.nuisance.propensity import convex_weights
@@ -40,7 +40,7 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
         weighted,
         design_effect=design_effect(sample, sample.y - fitted, study.cluster, study.count),
         heavy_tails=not study.binary and study.count is None and has_heavy_tails(weighted, sample.y - fitted),
-        counted=study.count is not None,
+        spiky=study.count is None and is_spiky(sample.y - fitted),
         slope=slope + FLOOR * slope.mean() + 1e-9,
     )
 

@@ -13,7 +13,7 @@ from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, n
 from causalcli.study.roles import stated_cluster
 from causalcli.study.structure.associations import Associations, typical_size, within_share
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
-from causalcli.study.structure.groupings import hidden_periods, repeated_values
+from causalcli.study.structure.groupings import calendar_cycles, hidden_periods, repeated_values
 from causalcli.study.units import Units
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -92,10 +92,14 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
     if isinstance(covariate, str) and covariate not in STRUCTURAL:
         return
     numeric = _measure(covariate)
+    dated = numeric is not None and numeric.kind == "date"
+    if numeric and dated:
+        cycles = calendar_cycles(column, numeric)
+        found.groupings |= {cycle: codes for cycle, codes in cycles.items() if evidence.predicts_level(codes)}
     codes = repeated_values(column, numeric)
     if codes is not None and (not numeric or evidence.jagged(codes)):
         groups, small = codes.max() + 1, typical_size(codes, evidence.count) < SMALL_GROUP
-        only_codes = not numeric or evidence.orderless(codes)
+        only_codes = not numeric or (not dated and evidence.orderless(codes))
         if numeric and only_codes and not small:
             found.covariates[name] = learn_covariate(column, categorical=True, chosen=True)
         # Models shrink what they learn of each group, and leave a bias of about groups / sqrt(rows) standard errors.

@@ -25,6 +25,7 @@ FEWEST_UNITS = 3
 """At each level. Fewer are more likely the variants of a treatment."""
 SCREENED_ROWS, SCREENED_CELLS = 20_000, 2_000_000
 EXCESS_COPIES = 0.01
+COMMON_OUTCOME, FEWEST_TELLING = 0.02, 200
 
 
 def possible_units(table: Table, treatment: str, barred: Collection[str]) -> list[str]:
@@ -87,6 +88,10 @@ def duplicate_shares(study: Study) -> tuple[float, float]:
     def share(rows: Study) -> float:
         return 1 - len(np.unique(row_hashes(rows), return_counts=True)[0]) / len(rows)
 
+    # Equal covariates often go with a common outcome, such as 0. Only copies of the others prove anything.
+    _, value, rows = np.unique(study.y, return_inverse=True, return_counts=True)
+    telling = np.flatnonzero(rows[value] < COMMON_OUTCOME * len(study))
+    study = study.take(telling) if len(telling) >= FEWEST_TELLING else study
     shuffled, found = np.random.default_rng(0).permutation(len(study)), share(study)
     return found, share(replace(study, level=study.level[shuffled], y=study.y[shuffled])) if found else 0.0
 

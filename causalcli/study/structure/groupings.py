@@ -1,4 +1,4 @@
-"""The ways in which a column can group the rows: by its values, or by stretches of its order."""
+"""The ways in which a column can group the rows: by its values, by the calendar, or by stretches of its order."""
 
 import math
 
@@ -19,24 +19,33 @@ REPEATING = 0.25
 """The share of rows whose value must recur before the values are groups."""
 PERIODS = 20
 MOST_SPELLINGS = 50_000
+HOUR, DAY = 3600, 86_400
 
 
 def repeated_values(column: Column, measure: Covariate | None) -> Ints | None:
-    """Each row's group, for text and whole numbers that take many values, again and again. Numbers keep their order."""
+    """Each row's group, for text, days and whole numbers that take many values, again and again. Order is kept."""
     if measure is None:
         codes = arrow.distinct(column.cells)[1]
         if column.is_text and codes.max() < MOST_SPELLINGS:
             codes = _regardless_of_spelling(column)
         codes = np.where(codes < 0, codes.max() + 1, codes)
     else:
-        if measure.kind != "number":
+        if measure.kind == "flag":
             return None
         values = measure.read(column)[0]
+        values = values // DAY if measure.kind == "date" else values
         if (values[:100] % 1 > 0).any() or (values % 1 > 0).any():
             return None
         codes = np.unique(values, return_inverse=True)[1]
     sizes = np.bincount(codes)
     return codes if len(sizes) >= FEWEST_CODES and sizes[sizes > 1].sum() >= REPEATING * len(codes) else None
+
+
+def calendar_cycles(column: Column, date: Covariate) -> dict[str, Ints]:
+    """No curve through the dates follows the days of the week, or the hours of the day."""
+    seconds = date.read(column)[0]
+    cycles = {"weekday": seconds // DAY % 7, "hour": seconds // HOUR % 24}
+    return {f"{name} of {column.name}": np.nan_to_num(codes + 1).astype(np.int64) for name, codes in cycles.items()}
 
 
 def hidden_periods(column: Column, evidence: Associations) -> Ints | None:

@@ -75,7 +75,7 @@ class Chain:
                 self._moments(seen, pool, target, weight),
                 variances,
                 min(MAX_TERMS, len(rows) // ROWS_PER_TERM + 2),
-                0.0 if seen.counted else tail_jump(residuals.pull, residuals.weight),
+                tail_jump(residuals.pull, residuals.weight) if seen.spiky else 0.0,
             )
             self.latest = sweeps[-1][0]
         return sweeps
