@@ -45,14 +45,25 @@ def test_no_row_is_predicted_by_a_fit_that_saw_it(form, folds, monkeypatch):
     assert not held_out_design(task, LEARNERS[form].learn(task)).means.any()
 
 
-@pytest.mark.parametrize(("name", "folds"), [("t", None), ("t", 1), ("x", None), ("x-kunzel", None), ("knn", None)])
-def test_a_rows_outcome_has_no_say_in_its_out_of_fold_effect(name, folds):
-    def effects(study):
-        task = Task(study, LearnOptions(name, base=None if name == "knn" else "linear", folds=folds))
-        return held_out_effects(task, LEARNERS[name].learn(task))
+def moved_by_one_outcome(study, options, row, by):
+    def effects(y):
+        task = Task(replace(study, y=y), options)
+        return held_out_effects(task, LEARNERS[options.learner].learn(task))
 
-    moved = effects(replace(STUDY, y=STUDY.y + 50 * (np.arange(len(STUDY)) == 7))) - effects(STUDY)
-    assert np.abs(moved[7]).max() < 1e-6 < 0.1 < np.abs(moved).max()
+    return np.abs(effects(study.y + by * (np.arange(len(study)) == row)) - effects(study.y))
+
+
+@pytest.mark.parametrize(("name", "folds"), [*((name, None) for name in LEARNERS if name != "auto"), ("t", 1)])
+def test_a_rows_outcome_has_no_say_in_its_out_of_fold_effect(name, folds):
+    moved = moved_by_one_outcome(STUDY, LearnOptions(name, folds=folds), row=8, by=6)
+    assert moved[8].max() < 1e-6 and moved.max() > 0.01
+
+
+def test_in_auto_it_has_no_more_say_there_than_in_other_rows_effects():
+    """The folds share their choice of terms and settings, which one outcome can tip."""
+    study, _ = confounded_study(1000, slope=0.5)
+    moved = moved_by_one_outcome(study, LearnOptions(), row=7, by=4)
+    assert moved[7].max() < 0.1 and moved[7].max() < moved.max() / 2
 
 
 def test_the_propensity_of_a_random_level_is_not_fitted_to_noise():

@@ -105,7 +105,8 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
         # Models shrink what they learn of each group, and leave a bias of about groups / sqrt(rows) standard errors.
         many = groups >= np.clip(math.sqrt(rows) / 4, 20, 100)
         beyond_models = small or groups > MAX_MODELLED or not only_codes
-        if many and (evidence.predicts_level(codes) or (beyond_models and evidence.predicts_outcome(codes))):
+        compares = many and within_share(codes, evidence.level) > ONE_LEVEL
+        if compares and (evidence.predicts_level(codes) or (beyond_models and evidence.predicts_outcome(codes))):
             found.groupings[name] = codes
             if small and only_codes:
                 found.covariates[name] = ABSORBED

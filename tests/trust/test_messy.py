@@ -1,0 +1,130 @@
+"""One draw of each of the benchmark's messy tables, and what is said about them."""
+
+import numpy as np
+import pytest
+from messy import one_draw
+from worlds import WORLDS, coin, finished, people
+
+import causalcli
+from causalcli.errors import DataError
+
+pytestmark = pytest.mark.filterwarnings("ignore::causalcli.api.CausalWarning")
+
+QUICK = {"learner": "dr", "base": "linear"}
+# Where the outcome is no straight line, or the fault lay in auto itself.
+ON_AUTO = {"rare-events", "whales", "more-columns-than-rows", "survey", "skewed-confounder", "telling-gaps", "stores"}
+
+
+def drawn(name):
+    return WORLDS[name].draw(np.random.default_rng(0)).drop(columns="effect")
+
+
+def fitted(table, **flags):
+    return causalcli.fit(table, **{"features": "all", "jobs": 1, **QUICK, **flags})
+
+
+def plain(rows=1500):
+    rng = np.random.default_rng(0)
+    table = people(rng, rows)
+    return finished(rng, table, coin(rng, 0.5, rows), effect=1 + table.score).drop(columns="effect")
+
+
+def codes(document):
+    return {notice["code"] for notice in document["warnings"] + document["notes"]}
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_the_answer_is_right(name):
+    draw = one_draw(name, 0, **({} if name in ON_AUTO else QUICK))
+    assert abs(draw["error"]) < 1.5 * draw["half_width"]
+    assert draw["found"] == WORLDS[name].varies
+
+
+@pytest.mark.parametrize("name", ["households", "switchback", "bad-join"])
+def test_the_unit_of_assignment_is_found_unless_that_is_turned_off(name):
+    found, off = fitted(drawn(name)).summary, fitted(drawn(name), cluster="none").summary
+    assert "clustered" in codes(found) - codes(off)
+    assert found["levels"][0]["se"] > 1.3 * off["levels"][0]["se"]
+
+
+@pytest.mark.parametrize("name", ["sorted-by-arm", "rounding", "whales", "ceiling"])
+def test_no_structure_is_invented(name):
+    assert not codes(fitted(drawn(name)).summary)
+
+
+def test_a_site_is_adjusted_for_without_predict_needing_it():
+    table = drawn("stores-as-clusters")
+    model = fitted(table, cluster="store")
+    assert model.summary["fixed_effects"] == ["store"]
+    assert model.predict(table[["age", "score"]])["cate_1"].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_counts_give_what_their_rows_would():
+    cells = drawn("tallied")
+    counted = fitted(cells, count="visitors").summary
+    spelt_out = fitted(cells.loc[cells.index.repeat(cells.visitors)].drop(columns="visitors")).summary
+    assert counted["rows"] == spelt_out["rows"] == 50_000
+    assert counted["levels"][0]["se"] == pytest.approx(spelt_out["levels"][0]["se"], rel=0.05)
+
+
+def test_one_wild_outcome_is_named_and_moves_no_rows_effect():
+    table = plain()
+    model = fitted(table.assign(outcome=table.outcome.mask(table.index == 4, 999_999)))
+    assert "999999" in model.summary["warnings"][0]["message"] and model.summary["heterogeneity_found"]
+    assert np.abs(model.predict(table) - fitted(table).predict(table)).to_numpy().max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("spoil", "named"),
+    [
+        (lambda t: t.assign(after=t.age + t.outcome), "'age', 'after'"),
+        (lambda t: t.assign(total=t.age * np.exp(t.outcome / 5), outcome=np.exp(t.outcome / 5)), "'age', 'total'"),
+        (lambda t: t.assign(low=t.outcome < -1), "'low'"),
+    ],
+    ids=["difference", "ratio", "band"],
+)
+def test_covariates_that_spell_out_the_outcome_are_refused(spoil, named):
+    with pytest.raises(DataError, match=named):
+        fitted(spoil(plain()))
+
+
+def test_stated_chances_that_the_table_contradicts_are_refused_in_fit_and_estimated_in_evaluate():
+    table, even = plain(4000), {"0": 0.5, "1": 0.5}
+    lopsided = table[(table.treatment == 1) | (table.index % 10 == 0)]
+    with pytest.raises(DataError, match="contradicts --propensity"):
+        fitted(lopsided, propensity=even)
+    stated, free = (
+        causalcli.evaluate(lopsided[500:], model=fitted(table[:800], **f)) for f in ({"propensity": even}, {})
+    )
+    assert stated["levels"][0]["se"] == pytest.approx(free["levels"][0]["se"])
+
+
+def test_an_unknown_value_gets_a_typical_effect_and_a_wide_interval():
+    table = plain().assign(kind=np.resize(["a", "b", "c"], 1500))
+    table["outcome"] += 6 * table.treatment * (table.kind == "c")
+    new = table[:4].assign(age=[40, 40, 40, 4000], score=[0, 0, np.nan, 0], kind=["a", "new", "a", "a"])
+    rows = fitted(table, learner="auto", base=None).predict(new, intervals=True)
+    known, unseen, gap, far = rows.itertuples()
+    assert [known.cate_1, unseen.cate_1, gap.cate_1] == pytest.approx([1, 3, 1], abs=0.3)
+    assert unseen.cate_1_lower < 1 and unseen.cate_1_upper > 7 and gap.cate_1_lower < 0
+    assert far.cate_1_upper - far.cate_1_lower > 10 * (known.cate_1_upper - known.cate_1_lower)
+    assert fitted(table, base="xgboost").predict(new)["cate_1"][2] == pytest.approx(1, abs=0.6)
+
+
+def test_a_budget_is_spread_over_the_rows_without_an_outcome_too():
+    table = plain(3000)
+    model, new = fitted(table[:1000]), table[1000:]
+    whole, half = (
+        causalcli.evaluate(rows, model=model, budget=200)["policy"]["over_control"]["value"]
+        for rows in (new, new.assign(outcome=new.outcome.mask(new.index % 2 == 0)))
+    )
+    assert half == pytest.approx(whole, rel=0.25)
+
+
+def test_a_policy_is_valued_on_another_outcome():
+    table = plain(3000).assign(profit=lambda t: 100 * t.outcome)
+    model = fitted(table[:1000], exclude="profit")
+    own = causalcli.evaluate(table[1000:], model=model)["policy"]["over_control"]["value"]
+    treated = (model.predict(table[1000:])["cate_1"] > 0).mean()
+    other = causalcli.evaluate(table[1000:], model=model, outcome="profit", cost={"1": 20})["policy"]
+    assert other["over_control"]["value"] == pytest.approx(100 * own - 20 * treated, rel=0.02)
