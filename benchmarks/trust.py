@@ -2,6 +2,7 @@
 
 python benchmarks/trust.py verdict --learner auto   how often fit finds heterogeneity, with none and with much
 python benchmarks/trust.py held-out                 the same for evaluate, with its policy interval and placebo
+python benchmarks/trust.py own-outcome              how far one outcome moves its own row's out-of-fold effect
 python benchmarks/trust.py overlap                  coverage of the average effect as overlap gets worse
 python benchmarks/trust.py budget                   the gain under a budget against a linear program's
 python benchmarks/trust.py econml                   AUTOC and Qini against DRTester; needs econml
@@ -84,6 +85,23 @@ def true_policy_value(args, model, heterogeneity):
     return np.mean(study.y - gain_of(study.level, truth) + gain_of(choice, truth))
 
 
+def own_outcome(args):
+    def effects(table):
+        return fit(table, ReadOptions(), ALL, LearnOptions(args.learner), FitOptions(), out_of_fold=True).out_of_fold
+
+    own, others = [], []
+    for seed in range(args.draws):
+        table = draw(args, seed, levels=2, heterogeneity=STRONG)
+        row = np.flatnonzero(table.treatment.astype(int))[0]
+        moved = effects(table.assign(outcome=table.outcome + 3.0 * (table.index == row))) - effects(table)
+        own.append(moved[row, 0] / 3)
+        others.append(np.sqrt(np.mean(moved**2)) / 3)
+    print(
+        f"As a share of the move: own effect {np.mean(own):.2%} ({np.std(own) / len(own) ** 0.5:.2%}) on average,"
+        f" {np.abs(own).max():.2%} at most; the root mean square over all rows {np.mean(others):.2%}"
+    )
+
+
 def overlap(args):
     for confounding in (3.0, 6.0, 10.0):
         tallies = defaultdict(list)
@@ -139,7 +157,7 @@ def econml(args):
 
 
 if __name__ == "__main__":
-    runs = {run.__name__.replace("_", "-"): run for run in (verdict, held_out, overlap, budget, econml)}
+    runs = {run.__name__.replace("_", "-"): run for run in (verdict, held_out, own_outcome, overlap, budget, econml)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", choices=runs)
     parser.add_argument("--learner", default="auto")

@@ -44,7 +44,7 @@ def test_the_answer_is_right(name):
 def test_the_unit_of_assignment_is_found_unless_that_is_turned_off(name):
     found, off = fitted(drawn(name)).summary, fitted(drawn(name), cluster="none").summary
     assert "clustered" in codes(found) - codes(off)
-    assert found["levels"][0]["se"] > 1.3 * off["levels"][0]["se"]
+    assert found["levels"][0]["se"] > 1.5 * 2 / found["rows"] ** 0.5, "as if the rows were independent"
 
 
 @pytest.mark.parametrize("name", ["sorted-by-arm", "rounding", "whales", "ceiling"])
