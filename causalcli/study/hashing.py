@@ -12,7 +12,7 @@ def row_hashes(study: Study) -> Ints:
     hashes = study.level.astype(np.uint64) * keys[-1] + _bits(study.y) * keys[-2]
     for rows in blocks(len(study), 8192):
         hashes[rows] += _bits(study.x[rows]) @ keys[:-2]
-    return _mixed(hashes)
+    return _mixed(hashes if study.count is None else hashes + _mixed(_bits(study.count)))
 
 
 def _bits(values: np.ndarray) -> np.ndarray:

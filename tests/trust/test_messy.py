@@ -67,6 +67,13 @@ def test_counts_give_what_their_rows_would():
     assert counted["levels"][0]["se"] == pytest.approx(spelt_out["levels"][0]["se"], rel=0.05)
 
 
+def test_the_same_cells_with_other_counts_are_not_the_training_table():
+    cells = drawn("tallied")
+    model = fitted(cells, count="visitors")
+    assert causalcli.evaluate(cells, model=model)["in_sample"]
+    assert not causalcli.evaluate(cells.assign(visitors=cells.visitors + 5), model=model)["in_sample"]
+
+
 def test_one_wild_outcome_is_named_and_moves_no_rows_effect():
     table = plain()
     model = fitted(table.assign(outcome=table.outcome.mask(table.index == 4, 999_999)))

@@ -7,7 +7,6 @@ import numpy as np
 
 from causalcli import workers
 from causalcli.arrays import Floats, weighted_mean, weighted_sd
-from causalcli.arrays import contrasts as contrasts
 from causalcli.learners.auto.blend.boosted import boosted
 from causalcli.learners.auto.blend.candidates import blended, fit_candidates
 from causalcli.learners.auto.blend.intervals import half_width

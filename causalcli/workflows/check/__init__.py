@@ -6,13 +6,11 @@ import numpy as np
 
 from causalcli.designs import design_of
 from causalcli.designs.design import unsupported_share
-from causalcli.designs.support import support_cutoffs as support_cutoffs
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.diagnostics.overlap import Overlap, overlap
 from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
-from causalcli.nuisance.propensity import inverse_propensity as inverse_propensity
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
 from causalcli.results.plot_data import DesignPlotData, design_plot_data

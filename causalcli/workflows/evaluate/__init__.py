@@ -10,7 +10,6 @@ from causalcli.explain.importance import Driver, drivers
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
-from causalcli.policy.objective import objective_for as objective_for
 from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.vetting import vetted
 from causalcli.study.loading import Inputs
