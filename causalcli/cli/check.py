@@ -8,6 +8,8 @@ from typer import Option
 from causalcli.cli.command import command
 from causalcli.cli.flags import TableArgument, run_flag
 from causalcli.cli.output import Output, finish
+from causalcli.cli.text import tell
+from causalcli.notices import Notice
 from causalcli.options import ReadOptions, StudyOptions
 
 
@@ -33,3 +35,6 @@ def check(
     show.expect(CheckResult)
     result = check(table, load_model(model) if model else None, study, read, seed)
     finish(result, page(result), show, "Data checks", failure=conclusion(result) if result.failed else None)
+    if show.quiet and not show.json:
+        warned = (each for each in result.checks if each.status == "warn")
+        tell([Notice(each.name, f"{each.finding} {each.remedy}") for each in warned], quiet=True)

@@ -73,7 +73,10 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
             rows_on_screen = prints_table and str(values["output"] or "-") == "-"
             outputs = [values.get(name) for name in _OUTPUTS]
             with _explaining(run.debug):
-                with job(f"causalcli {function.__name__}", _checked_reports(values, outputs)):
+                reports, refusal = _checked_reports(values, outputs)
+                with job(f"causalcli {function.__name__}", reports):
+                    if refusal:
+                        raise refusal
                     if run.config:
                         check_outputs(outputs, [run.config])
                     built = {name: _build(group, shared) for name, group in groups.items()}
@@ -91,15 +94,20 @@ def command(*examples: str, prints_table: bool = False) -> Callable[[Command], C
     return declare
 
 
-def _checked_reports(values: Mapping[str, Any], outputs: list[Any]) -> list[Path]:
-    """A report is written even if the job fails, so it is checked first, and against every other file."""
-    reports = [Path(path) for path in values.get("report") or ()]
-    for path in reports:
+def _checked_reports(values: Mapping[str, Any], outputs: list[Any]) -> tuple[list[Path], CausalError | None]:
+    """Those that may be written, and why another may not. They are written even if the job fails."""
+    reports: list[Path] = []
+    refusal = None
+    for path in map(Path, values.get("report") or ()):
         from causalcli.report.files import check_report_path
 
-        check_report_path(path)
-    check_outputs(reports, [*map(values.get, _INPUTS), *values.get("tables", ()), *outputs])
-    return reports
+        try:
+            check_report_path(path)
+            check_outputs([*reports, path], [*map(values.get, _INPUTS), *values.get("tables", ()), *outputs])
+            reports.append(path)
+        except CausalError as error:
+            refusal = refusal or error
+    return reports, refusal
 
 
 def _flags(own: Mapping[str, inspect.Parameter], groups: list[type]) -> list[inspect.Parameter]:

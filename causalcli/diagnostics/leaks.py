@@ -160,5 +160,9 @@ def leak_remedy(encoding: Encoding, found: Sequence[Leak]) -> str:
     flag = "--exclude " + shlex.quote(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
     if found[0].of == "formula":
         return f"Leave out those that were recorded after treatment, from: {flag}."
-    assigned = " If it decided the treatment, no rows are comparable." if found[0].of == "treatment" else ""
+    unit = shlex.quote(encoding.names[found[0].column])
+    assigned = (
+        f" If it names groups that were assigned whole, give --cluster {unit}."
+        " If it decided the treatment, no rows are comparable."
+    ) * (found[0].of == "treatment")
     return f"If it was recorded after treatment, leave it out: {flag}.{assigned}"

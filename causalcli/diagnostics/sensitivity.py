@@ -14,6 +14,8 @@ from causalcli.inference.estimate import Estimate
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
+from causalcli.study.structure.associations import within_share
+from causalcli.study.structure.dependence import ONE_LEVEL
 
 
 def robustness(design: Design, level: int) -> tuple[float, float]:
@@ -35,11 +37,13 @@ def placebo_effects(design: Design, seed: int) -> tuple[list[Estimate], list[Not
     """The effects of levels drawn from the fitted propensities, which have none. What those miss, this cannot see."""
     study = design.study
     random = np.random.default_rng([seed, *b"placebo"])  # Not the stream that may have simulated the data.
-    luck = random.random(study.unit.max() + 1)[study.unit]
+    unit = study.unit if within_share(study.unit, study.level) <= ONE_LEVEL else np.arange(len(study))
+    luck = random.random(unit.max() + 1)[unit]
     level = (luck[:, None] >= design.propensity[:, :-1].cumsum(axis=1)).sum(axis=1)
     if np.bincount(level, minlength=study.n_levels).min() < FEWEST_ROWS:
         level = random.permutation(study.level)
-    placebo = replace(study, level=level.astype(study.level.dtype))
+    # All of a row's people get one level, so their count is now only a weight.
+    placebo = replace(study, level=level.astype(study.level.dtype), count=None, part=None)
     effects = average_effects(design_of(Task(placebo, LearnOptions(seed=seed))))
     passed = min(each.p_two_sided for each in effects) * len(effects) >= FALSE_POSITIVE_RATE
     message = (

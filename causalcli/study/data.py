@@ -51,6 +51,9 @@ class Study:
     def people(self) -> int:
         return len(self) if self.count is None else int(self.count.sum())
 
+    def people_in(self, rows: Ints) -> int:
+        return len(rows) if self.count is None else int(self.count[rows].sum())
+
     def tally(self, rows: Bools | None = None) -> Ints:
         """The people at each level, among these rows."""
         count = self.count if rows is None else rows * (1 if self.count is None else self.count)

@@ -12,13 +12,14 @@ from causalcli.notices import Notice, stage
 from causalcli.options import ReadOptions, StudyOptions
 from causalcli.study import roles
 from causalcli.study.batches import covariate_columns
-from causalcli.study.counts import dealt
+from causalcli.study.counts import as_people
 from causalcli.study.covariates import IDENTIFIER, MAX_CATEGORIES, MIN_CATEGORY_ROWS, Covariate, learn_covariate
 from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.levels import learn_levels
 from causalcli.study.structure import Structure, find_structure
-from causalcli.study.structure.dependence import possible_units, repeated_rows
+from causalcli.study.structure.copies import repeated_rows
+from causalcli.study.structure.dependence import possible_units
 from causalcli.study.units import Units, find_units
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
@@ -137,8 +138,8 @@ def assembled(
         notices.append(repeats[1])
     records = study
     if study.count is not None:
-        study, source = dealt(study)
-        rows = rows[source]
+        study, source, remarks = as_people(study, search=encoding.options.cluster is None)
+        rows, notices = rows[source], notices + remarks
     return Inputs(study, encoding, rows, table, left_out, structure, records, notices, columns)
 
 
@@ -161,6 +162,9 @@ def _covariate_notices(covariates: Sequence[Covariate], left_out: dict[str, str]
     if unusable := [quoted(name) for name in left_out if name in chosen and left_out[name] == IDENTIFIER]:
         message = f"Left out although -x names them, since nearly every row has its own text: {listed(unusable)}."
         notices.append(Notice("identifier-left-out", message))
+    if empty := [quoted(name) for name in left_out if name in chosen and left_out[name] == "empty"]:
+        message = f"Left out although -x names them, since they hold no value: {listed(empty)}."
+        notices.append(Notice("empty-left-out", f"{message} A formula has none until a spreadsheet has saved it."))
     if rare := [f"{quoted(c.name)} ({c.rare:.1%} of rows)" for c in covariates if c.rare]:
         message = (
             f"Categories with under {MIN_CATEGORY_ROWS} rows, or beyond the commonest {MAX_CATEGORIES:,},"

@@ -54,9 +54,7 @@ class Column:
             values = self._complete(
                 text,
                 usual_numbers(text, self.decimal),
-                lambda cell: (
-                    FLAGS[normalize(cell)] if flags and normalize(cell) in FLAGS else number(cell, self.decimal)
-                ),
+                lambda cell: self._number(cell, flags),
                 lambda cell: self._not_a_number(cell, remedy),
             )
         elif not arrow.is_number(self.cells.type):
@@ -109,7 +107,9 @@ class Column:
 
     def is_missing(self, cell: str) -> bool:
         """Whether this means missing in a column of numbers or dates."""
-        return normalize(cell) in MISSING_WORDS or self.is_declared_missing(cell)
+        stored, is_amount = self.table.stored_number(self.name, cell) or (None, False)
+        declared = self.is_declared_missing(cell) or stored in self._missing_numbers
+        return declared or (normalize(cell) in MISSING_WORDS and not is_amount)
 
     def dashes(self) -> Bools:
         """The cells that hold only a dash which --missing does not name."""
@@ -172,6 +172,12 @@ class Column:
         values = values.copy()
         values[unread] = parsed[codes]
         return values
+
+    def _number(self, cell: str, flags: bool) -> float | None:
+        if flags and normalize(cell) in FLAGS:
+            return FLAGS[normalize(cell)]
+        stored, is_amount = self.table.stored_number(self.name, cell) or (None, False)
+        return stored if is_amount else number(cell, self.decimal)
 
     def _not_a_number(self, cell: str, remedy: str) -> str:
         found = readings(cell)

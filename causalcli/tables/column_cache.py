@@ -20,7 +20,7 @@ class ColumnCache:
     def __init__(self, table: Table, names: Iterable[str], numeric: Collection[str] = ()) -> None:
         """Only the `numeric` columns may lose their spelling."""
         self.count, names = 0, list(dict.fromkeys(names))
-        self.table, self._numeric = table, set(numeric)
+        self.table, self._numeric = table, set(numeric) - table.labelled
         self._chunks: dict[str, deque[pa.Array]] = {name: deque() for name in names}
         self._spans: list[range] = []
         for batch in workers.ahead(table.batches(names, max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(names)))):

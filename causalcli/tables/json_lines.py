@@ -13,6 +13,7 @@ from causalcli.errors import DataError
 from causalcli.options import ReadOptions
 from causalcli.tables import arrow
 from causalcli.tables.layout import MAX_ROW_BYTES
+from causalcli.tables.numbers import has_mark, with_mark
 from causalcli.tables.streams import Stream, reading
 from causalcli.tables.table import MAX_COLUMNS, Table
 from causalcli.tables.values import as_text
@@ -27,16 +28,20 @@ class JsonLinesTable(Table):
         self._stream = stream
         keys: dict[str, Any] = {}
         fractional: set[str] = set()
+        typed: set[str] = set()
         for _, _, record in self._records():
             keys |= record
             fractional.update(key for key, value in record.items() if type(value) is Decimal)
+            typed.update(key for key, value in record.items() if has_mark(value))
             if len(keys) > MAX_COLUMNS:
                 break
         if not keys:
             raise DataError(f"{stream.name} is empty. Check the step that wrote it.")
         super().__init__(stream.name, list(keys), options)
         self._keys = dict(zip(self.columns, keys, strict=True))
-        self.native_numbers = frozenset(name for name, key in self._keys.items() if key in fractional)
+        self._marks_of = dict.fromkeys(typed, options.decimal)  # Beside numbers in quotes, the others take their mark.
+        native = fractional - typed
+        self.native_numbers = frozenset(name for name, key in self._keys.items() if key in native)
 
     def place(self, row: int) -> str:
         line, _, _ = next(islice(self._records(), row, None))
@@ -55,8 +60,11 @@ class JsonLinesTable(Table):
     def _piece(self, records: list[dict[str, Any]], columns: list[str]) -> pa.Table:
         keys = (self._keys[name] for name in columns)
         with reading(self.name):  # An escape may stand for half a character.
-            cells = [arrow.from_texts([as_text(record.get(key)) for record in records]) for key in keys]
+            cells = [arrow.from_texts([self._text(key, record.get(key)) for record in records]) for key in keys]
         return pa.Table.from_arrays(cells, columns)
+
+    def _text(self, key: str, value: Any) -> str | None:
+        return with_mark(str(value), self._marks_of.get(key)) if type(value) is Decimal else as_text(value)
 
     def _records(self) -> Iterator[tuple[int, int, dict[str, Any]]]:
         """Each object, after its line and its length."""

@@ -134,16 +134,15 @@ def _header(lines: list[str], sep: str, wanted: set[str]) -> tuple[tuple[float, 
 
 
 def _are_units(first: list[str], others: list[list[str]]) -> bool:
-    """Whether a row has words above columns of numbers, and nothing else. A unit whose values are all NA does not."""
+    """Whether a row has words above columns of numbers, and nothing else. A row with an NA is somebody's."""
     if filled(first) < 2 or any(len(cells) != len(first) for cells in others):
         return False
     columns = [(cell.strip(), below) for cell, *below in zip(first, *others, strict=True)]
     if not all(not readings(cell) and any(map(readings, below)) for cell, below in columns if cell):
         return False
-    if all(normalize(cell) in MISSING_WORDS - DASHES for cell in first):
-        return False
+    words = {normalize(cell) for cell, _ in columns if cell}
     lacks_something = any(not cell and filled(below) == len(below) for cell, below in columns)
-    return lacks_something or not any(cell and normalize(cell) in MISSING_WORDS for cell, _ in columns)
+    return not words & (MISSING_WORDS - DASHES) and (lacks_something or not words & DASHES)
 
 
 def _has_padded_quotes(header: str, body: str, sep: str) -> bool:

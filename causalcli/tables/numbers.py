@@ -27,8 +27,18 @@ def _pattern(decimal: str, group: str) -> str:
     return rf"^[+-]?(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
+_MARKED = re.compile(rf"[\s(+\-{_CURRENCY}]*\d[\d\s']*[.,]\d")
 _USUAL = {decimal: _pattern(decimal, group) for decimal, group in _GROUP_MARK.items()}
 _ANY = {decimal: re.compile(_pattern(decimal, group + " '")) for decimal, group in _GROUP_MARK.items()}
+
+
+def has_mark(cell: object) -> bool:
+    """Whether it is text that looks like a number with a point or a comma."""
+    return isinstance(cell, str) and bool(_MARKED.match(cell))
+
+
+def with_mark(text: str, decimal: str | None) -> str:
+    return text.replace(".", decimal or ".")
 
 
 def are_flags(cells: Iterable[str]) -> bool:

@@ -113,11 +113,15 @@ class ParquetTable(Table):
                         else pa.repeat(arrow.text_scalar(part.partition[name]), batch.num_rows)
                         for name in columns
                     ]
-                    cells = [
-                        array if array.type == kind else array.cast(kind)
-                        for array, kind in zip(cells, schema.types, strict=True)
-                    ]
-                    yield pa.Table.from_arrays(cells, schema=schema)
+                    yield pa.Table.from_arrays(list(map(_as_field, cells, schema)), schema=schema)
+
+
+def _as_field(cells: pa.Array, field: pa.Field) -> pa.Array:
+    try:
+        return cells if cells.type == field.type else cells.cast(field.type)
+    except pa.ArrowException as error:
+        problem = f"The files of the folder disagree on the type of {quoted(field.name)} ({error})."
+        raise DataError(f"{problem} Export them alike.") from error
 
 
 def _rows_at_once(file: Any, columns: list[str], rows: int) -> int:

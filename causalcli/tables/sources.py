@@ -16,10 +16,11 @@ from causalcli.options import ReadOptions
 from causalcli.tables.dates import ORDERS
 from causalcli.tables.json_lines import JsonLinesTable
 from causalcli.tables.parquet import ParquetFile, ParquetTable
+from causalcli.tables.stata import StataTable
 from causalcli.tables.streams import Stream, suffix_of
 from causalcli.tables.table import Table
 from causalcli.tables.text_table import TextTable
-from causalcli.tables.typed_tables import FeatherTable, MemoryTable, stata_table
+from causalcli.tables.typed_tables import FeatherTable, MemoryTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,7 +81,7 @@ def _open_file(stream: Stream, read: ReadOptions, expect: Sequence[str]) -> Tabl
 
         return sheet_table(stream.uncompressed(), read, expect)
     if suffix == ".dta":
-        return stata_table(stream.uncompressed(), read)
+        return StataTable(stream.uncompressed(), read)
     if suffix in (".arrow", ".feather", ".ipc"):
         return FeatherTable(stream.uncompressed(), read)
     if suffix in (".jsonl", ".ndjson"):

@@ -28,7 +28,9 @@ class Table(Header, ABC):
 
     usual_decimal: str | None = "."
     native_numbers: frozenset[str] = frozenset()
-    """Columns that are given as text, but whose numbers were stored as numbers and so have a decimal point."""
+    """Columns that are given as text, but whose numbers were all stored as numbers and so have a decimal point."""
+    labelled: frozenset[str] = frozenset()
+    """Columns with a `stored_number` for some cells."""
 
     def __init__(self, name: str, typed: Sequence[str], options: ReadOptions) -> None:
         if len(typed) > MAX_COLUMNS:
@@ -71,6 +73,10 @@ class Table(Header, ABC):
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {row + 1}"
+
+    def stored_number(self, column: str, cell: str) -> tuple[float, bool] | None:
+        """If the cell is a label for a number: that number, and whether it is an amount and no code for missing."""
+        return None
 
     def decimal(self, column: str) -> str | None:
         """A text column's decimal mark. None if that is in doubt."""

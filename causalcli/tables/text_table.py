@@ -4,8 +4,9 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -26,10 +27,12 @@ from causalcli.tables.layout import (
     is_swallowed_rows,
     records,
 )
-from causalcli.tables.names import counted, quoted
+from causalcli.tables.names import counted, listed, quoted
 from causalcli.tables.streams import Stream
 from causalcli.tables.table import Table
 from causalcli.tables.totals import totals_label
+
+FOOTER_ROWS = 4
 
 
 class TextTable(Table):
@@ -68,13 +71,19 @@ class TextTable(Table):
         return zip(self.columns, zip(*self._layout.sample, strict=True), strict=False)
 
     def _pieces(self, columns: list[str], rows: int) -> Iterator[pa.Table]:
+        return (block.select(columns) for block in self._with_end(self._checked_end))
+
+    def _with_end(self, change: Callable[[pa.Table], pa.Table]) -> Iterator[pa.Table]:
+        """The blocks, with the last one changed. A short one is joined to the one before."""
         blocks = self._blocks()
         last = next(blocks)
         for block in blocks:
-            if block.num_rows:
-                yield last.select(columns)
+            if block.num_rows >= FOOTER_ROWS:
+                yield last
                 last = block
-        yield self._checked_end(last).select(columns)
+            else:
+                last = pa.concat_tables([last, block])
+        yield change(last)
 
     def _blocks(self) -> Iterator[pa.Table]:
         """Every column, since only a whole row shows whether it is empty."""
@@ -179,18 +188,30 @@ class TextTable(Table):
         return copy
 
     def _checked_end(self, block: pa.Table) -> pa.Table:
-        """The last block, without a row of totals."""
-        if not block.num_rows:
-            return block
-        cells = [column[-1].as_py() or "" for column in block.columns]
-        if re.search("[\r\n]", cells[-1]):  # An open quote takes in the rest of the file, and Arrow lets it.
+        """The last block, without the rows of totals and any notes below them."""
+        tail = [[cell or "" for cell in row.values()] for row in block[-FOOTER_ROWS:].to_pylist()]
+        # An open quote takes in the rest of the file, and Arrow lets it.
+        if tail and re.search("[\r\n]", tail[-1][-1]):
             for _ in self._records(strict=True):
                 pass
-        label = totals_label(cells, self.columns, self._blocks, self.decimal)
-        if label is None:
-            return block
-        self.note("totals-row", f"The last row of {self.name}, {quoted(label)}, holds totals and is skipped.")
-        return block.slice(0, block.num_rows - 1)
+        for footer in range(len(tail), 0, -1):
+            labels: list[str] = []
+            for cells in tail[-footer:]:
+                label = totals_label(cells, self.columns, partial(self._blocks_but_last, footer), self.decimal)
+                if not label and not (labels and _is_note(cells)):
+                    break
+                labels.append(quoted(label or "".join(cells)))
+            else:
+                self.note("totals-row", f"The end of {self.name} holds totals and is skipped: {listed(labels)}.")
+                return block[:-footer]
+        return block
+
+    def _blocks_but_last(self, rows: int) -> Iterator[pa.Table]:
+        return self._with_end(lambda last: last[:-rows])
+
+
+def _is_note(cells: list[str]) -> bool:
+    return filled(cells) == 1 and bool(re.search(r"[^\W\d]{2}.*[ :]", "".join(cells).strip()))
 
 
 def _too_long(where: str) -> DataError:

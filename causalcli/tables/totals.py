@@ -12,37 +12,38 @@ from causalcli.tables.column import Column
 from causalcli.tables.names import normalize
 from causalcli.tables.numbers import MISSING_WORDS, number, readings, usual_numbers
 
-_SUM = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|gesamt\w*)\b.{0,12}")
+_SUM = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|gesamt\w*)\b:?(?P<more>.{0,12})")
 _MEAN = ("average", "mean")
 
 
 def totals_label(
-    last: Sequence[str],
+    row: Sequence[str],
     columns: Sequence[str],
-    blocks: Callable[[], Iterable[pa.Table]],
+    above: Callable[[], Iterable[pa.Table]],
     decimal: Callable[[str], str | None],
 ) -> str | None:
-    """The word that marks the last row as totals, if every figure in it sums up the rows above."""
-    cells = {column: cell for column, cell in zip(columns, last, strict=True) if normalize(cell) not in MISSING_WORDS}
+    """The word that marks a row as totals, if every figure in it sums up the rows above."""
+    cells = {column: cell for column, cell in zip(columns, row, strict=True) if normalize(cell) not in MISSING_WORDS}
     words = [column for column, cell in cells.items() if not readings(cell)]
     if len(words) != 1:
         return None
     label = cells.pop(words[0])
-    of_means = normalize(label).rstrip(":") in _MEAN
-    if not (of_means or _SUM.fullmatch(normalize(label))):
+    of_means, of_sums = normalize(label).rstrip(":") in _MEAN, _SUM.fullmatch(normalize(label))
+    if not (of_means or of_sums):
         return None
     marks = [decimal(column) for column in cells]
     claims = np.array(list(map(number, cells.values(), marks)), float)
-    sums, counts = -claims, np.full(len(cells), -1)  # The blocks hold the last row too.
-    for block in blocks():
+    counts, sums, squares = moments = np.zeros((3, len(cells)))
+    for block in above():
         for place, column in enumerate(cells):
             values = _figures(arrow.whole(block[column]), marks[place])
-            sums[place] += np.nansum(values)
-            counts[place] += np.isfinite(values).sum()
-    rounding = list(map(_rounding, cells.values(), marks))
-    is_sum, is_mean = (np.isclose(claims, due, rtol=1e-3, atol=rounding) for due in (sums, sums / counts.clip(1)))
-    telling = (is_mean if of_means else is_sum & ~is_mean) & (counts > 1) & (claims != 0)
-    return label if (is_sum | is_mean).all() and telling.any() else None
+            moments[:, place] += np.isfinite(values).sum(), np.nansum(values), np.nansum(values**2)
+    rounding, means = list(map(_rounding, cells.values(), marks)), sums / counts.clip(1)
+    is_sum, is_mean = (np.isclose(claims, due, rtol=1e-3, atol=rounding) for due in (sums, means))
+    telling = is_mean & ~np.isclose(squares, sums * means) if of_means else is_sum & ~is_mean
+    # A name such as Total Wine needs more proof than the bare word, under which means and counts are usual too.
+    fitting = is_sum if of_sums and of_sums["more"] else is_sum | is_mean | (claims == counts)
+    return label if fitting.all() and (telling & (counts > 1) & (claims != 0)).any() else None
 
 
 def _figures(text: pa.Array, decimal: str | None) -> Floats:

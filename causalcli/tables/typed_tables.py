@@ -1,4 +1,4 @@
-"""Tables whose columns have types: those in memory, and Stata and Arrow files."""
+"""Tables whose columns have types: those in memory, and Arrow files."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -41,15 +41,6 @@ def _from_series(series: Any) -> pa.Array:
         if not isinstance(arrow.value_type(cells.type), pa.BaseExtensionType):
             return cells
     return pa.array(series.astype("string"), from_pandas=True)
-
-
-def stata_table(stream: Stream, options: ReadOptions) -> Table:
-    """With value labels in place of their codes."""
-    import pandas as pd
-
-    with parsing(stream.name, "a Stata file"), stream.path.open("rb") as file:
-        frame = pd.read_stata(file)
-    return MemoryTable(frame, options, stream.name)
 
 
 class FeatherTable(Table):

@@ -11,6 +11,7 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 from causalcli.errors import DataError
 from causalcli.options import ReadOptions
 from causalcli.tables.names import listed, normalize, quoted
+from causalcli.tables.numbers import has_mark, with_mark
 from causalcli.tables.streams import Stream, parsing
 from causalcli.tables.table import Table
 from causalcli.tables.text_table import TextTable
@@ -26,13 +27,18 @@ def sheet_table(stream: Stream, options: ReadOptions, expect: Sequence[str]) -> 
     if not sheet.height:
         raise DataError(f"{stream.name} is empty. {choice or 'Check the step that wrote it.'}")
     fractional: set[int] = set()
+    typed: set[int] = set()
+    for row in sheet.iter_rows(preserve_errors=True):
+        fractional.update(place for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1)
+        typed.update(place for place, cell in enumerate(row) if has_mark(cell))
+    marks = dict.fromkeys(typed, options.decimal)  # Beside numbers stored as text, the others take their mark.
     with Stream.writing(stream.name) as (copy, file), io.TextIOWrapper(file, "utf-8", newline="") as text:
         writer = csv.writer(text, quoting=csv.QUOTE_ALL)
         for row in sheet.iter_rows(preserve_errors=True):
-            fractional.update(place for place, cell in enumerate(row) if isinstance(cell, float) and cell % 1)
-            writer.writerow(map(_cell_text, row))
+            writer.writerow(_cell_text(cell, marks.get(place)) for place, cell in enumerate(row))
     table = TextTable(copy, replace(options, sep=","), expect)
-    table.native_numbers = frozenset(name for place, name in enumerate(table.columns) if place in fractional)
+    native = fractional - typed
+    table.native_numbers = frozenset(name for place, name in enumerate(table.columns) if place in native)
     table.usual_decimal = None  # Nothing says in which country a number that is stored as text was typed.
     table.hint = f" {choice}" if choice else ""
     if choice and options.sheet is None:
@@ -49,7 +55,7 @@ def _sheet_name(book: CalamineWorkbook, name: str, wanted: str | None) -> str:
     raise DataError(f"{name} has no {lacking}. Give --sheet one of {listed(quoted(each.name) for each in sheets)}.")
 
 
-def _cell_text(cell: Any) -> str | None:
+def _cell_text(cell: Any, decimal: str | None) -> str | None:
     if isinstance(cell, CellError):
         return cell.value
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else as_text(cell)
+    return with_mark(repr(cell).removesuffix(".0"), decimal) if isinstance(cell, float) else as_text(cell)

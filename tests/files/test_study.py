@@ -204,5 +204,5 @@ def test_refused_before_fitting(study, columns, options, message):
 def test_a_dash_may_be_zero_unless_a_zero_or_the_flag_says_otherwise(study, role):
     with pytest.raises(DataError, match=f"'{role}'.*Write 0 for it, or give --missing -"):
         study({role: cycle("-", "1", "2", "1")})
-    assert len(study({role: cycle("-", "1", "2", "1")}, ReadOptions(missing=("-",))).study) == 45
-    assert len(study({role: cycle("-", "1", "0", "1")}).study) == 45
+    assert len(study({role: cycle("-", "1", "2", "1")}, ReadOptions(missing=("-",))).study.complete()) == 45
+    assert len(study({role: cycle("-", "1", "0", "1")}).study.complete()) == 45

@@ -10,7 +10,7 @@ from causalcli.diagnostics.fingerprint import fingerprint, seen_share
 from causalcli.diagnostics.leaks import leaks
 from causalcli.diagnostics.overlap import overlap
 from causalcli.study.hashing import row_hashes
-from causalcli.study.structure.dependence import duplicate_shares
+from causalcli.study.structure.copies import duplicate_shares
 
 RNG = np.random.default_rng(0)
 ROWS = 4000

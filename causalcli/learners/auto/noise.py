@@ -74,9 +74,11 @@ def has_heavy_tails(sample: Sample, residuals: Floats) -> bool:
     return bool(5 * LEAST_VARIANCE < huberized(residuals, sample.level).var() < 0.65 * residuals.var())
 
 
-def is_spiky(residuals: Floats) -> bool:
+def spike_spacing(residuals: Floats) -> int:
+    """Their kurtosis if that is high, and otherwise 0."""
     squares = residuals**2
-    return bool(squares.sum() ** 2 < SPIKES * len(squares) * (squares @ squares))
+    kurtosis = len(squares) * (squares @ squares) / (squares.sum() ** 2 + 1e-300)
+    return int(kurtosis) if kurtosis * SPIKES > 1 else 0
 
 
 def tail_jump(pull: Floats, weight: Floats) -> float:

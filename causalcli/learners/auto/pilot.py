@@ -1,5 +1,6 @@
 """What rough fits on two halves of the rows show about the noise, and the links that the outcome allows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,7 +9,14 @@ import numpy as np
 from causalcli import workers
 from causalcli.arrays import Floats
 from causalcli.learners.auto.additive import additive
-from causalcli.learners.auto.noise import FLOOR, design_effect, has_heavy_tails, is_spiky, noise_variance, precision
+from causalcli.learners.auto.noise import (
+    FLOOR,
+    design_effect,
+    has_heavy_tails,
+    noise_variance,
+    precision,
+    spike_spacing,
+)
 from causalcli.learners.auto.sample import Sample, identity_link
 from causalcli.learners.auto.sampler import rough_terms
 from causalcli.nuisance.propensity import convex_weights
@@ -18,13 +26,15 @@ from causalcli.study.data import Study
 PILOT_ROWS = 20_000
 
 
-def links_for(study: Study, centre: float, scale: float) -> dict[str, Link]:
+def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[str, Link]:
     """The scales on which effects might add up. With a score of zero, each gives the outcome's mean."""
     links = {"additive": identity_link(study.n_levels)}
     if study.binary and 0 < centre < 1:
         links["logistic"] = Link(np.tile([[-centre], [0], [1]], study.n_levels) / scale, (1 - centre) / centre)
     elif study.y.min() >= 0 and centre > 0:
-        ceiling = float(np.log(study.y.max() / centre)) + 0.5
+        # A mean shows only in as many rows as lie between two spikes, and cannot be far above the most that they hold.
+        highest = np.sort(study.y)[-max(spacing, 1) :].mean()
+        ceiling = float(np.log(max(highest / centre, 1))) + 0.5
         links["multiplicative"] = Link(np.tile([[-centre], [0], [centre]], study.n_levels) / scale, ceiling=ceiling)
     return links
 
@@ -36,11 +46,14 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
     slope = (mean * (1 - mean) if study.binary else mean) / scale
     weight = sample.weight * precision(slope / scale if study.binary else noise_variance(sample, fitted))
     weighted = replace(sample, weight=weight / weight.mean())
+    spacing = spike_spacing(sample.y - fitted) if study.count is None else 0
+    # A variance that rests on a few spikes is itself in doubt, so take it three standard errors higher.
+    doubt = 1.0 if study.binary else 1 + 3 * math.sqrt(spacing / len(sample))
     return replace(
         weighted,
-        design_effect=design_effect(sample, sample.y - fitted, study.cluster, study.count),
+        design_effect=design_effect(sample, sample.y - fitted, study.cluster, study.count) * doubt,
         heavy_tails=not study.binary and study.count is None and has_heavy_tails(weighted, sample.y - fitted),
-        spiky=study.count is None and is_spiky(sample.y - fitted),
+        spike_spacing=spacing,
         slope=slope + FLOOR * slope.mean() + 1e-9,
     )
 

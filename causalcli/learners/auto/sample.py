@@ -33,8 +33,8 @@ class Sample:
     """How many rows are worth one independent row, given clusters and sampling weights."""
     heavy_tails: bool = False
     """Whether much of the noise comes from outliers."""
-    spiky: bool = False
-    """Whether a few rows carry the noise, as with rare events and large purchases."""
+    spike_spacing: int = 0
+    """If a few rows carry the noise, as with rare events and large purchases, then one in this many does."""
     slope: Floats | None = None
     """Of the log or logistic link, at the means for which `weight` was worked out."""
     categories: tuple[int, ...] = ()

@@ -12,6 +12,7 @@ from causalcli.options import StudyOptions
 from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, names_identifier
 from causalcli.study.roles import stated_cluster
 from causalcli.study.structure.associations import Associations, typical_size, within_share
+from causalcli.study.structure.copies import joined_copies
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
 from causalcli.study.structure.groupings import calendar_cycles, hidden_periods, repeated_values
 from causalcli.study.units import Units
@@ -55,7 +56,14 @@ def find_structure(
     stated = stated_cluster(options)
     found = Structure(units.cluster, stated)
     _find_unit(found, {name: column(name) for name in suspects}, learnt, units, search=options.cluster is None)
+    if options.cluster is None and found.cluster is None and units.count is None:
+        copies = joined_copies(map(column, learnt), units.level, units.y)
+        if copies is not None:
+            found.cluster = copies
+            found.notices.append(clustered_notice("Some rows repeat another's outcome and covariates", copies))
     evidence = Associations(units.level, units.y, units.count, found.cluster)
+    if found.cluster_name and (periods := hidden_periods(column(found.cluster_name), evidence)) is not None:
+        found.groupings[f"stretches of {found.cluster_name}"] = periods
     for name, covariate in learnt.items():
         if name not in found.covariates and name != found.cluster_name:
             _find_grouping(found, column(name), covariate, evidence)
@@ -118,7 +126,7 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
             message = f"{quoted(name)} looks like an identifier, but predicts the level. It is kept as a covariate."
             found.notices.append(Notice("ordered-identifier", message, "note"))
         else:  # New rows would all lie beyond its range, so it is only adjusted for.
-            found.groupings[name], found.covariates[name] = periods, ABSORBED
+            found.groupings[f"stretches of {name}"], found.covariates[name] = periods, ABSORBED
 
 
 def _find_stated_sites(found: Structure, name: str, is_covariate: bool, units: Units) -> None:

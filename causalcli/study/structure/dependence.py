@@ -1,7 +1,6 @@
-"""Rows that are not independent: those of a unit that was assigned as a whole, and copies."""
+"""Rows that are not independent: those of a unit that was assigned as a whole."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +8,6 @@ import pyarrow as pa
 from causalcli.arrays import Ints
 from causalcli.notices import Notice
 from causalcli.study.covariates import Covariate
-from causalcli.study.data import Study
-from causalcli.study.hashing import row_hashes
 from causalcli.study.roles import holds_effects
 from causalcli.study.structure.associations import disagreement, within_share
 from causalcli.tables import arrow
@@ -24,8 +21,6 @@ FEWEST_DUE = 10
 FEWEST_UNITS = 3
 """At each level. Fewer are more likely the variants of a treatment."""
 SCREENED_ROWS, SCREENED_CELLS = 20_000, 2_000_000
-EXCESS_COPIES = 0.01
-COMMON_OUTCOME, FEWEST_TELLING = 0.02, 200
 
 
 def possible_units(table: Table, treatment: str, barred: Collection[str]) -> list[str]:
@@ -58,47 +53,6 @@ def are_units(codes: Ints, level: Ints) -> bool:
     by_level = [np.bincount(codes[level == each]) for each in np.unique(level)]
     several = all(np.count_nonzero(own) >= FEWEST_UNITS and own.max() < 0.7 * own.sum() for own in by_level)
     return several and sum(own.max() > 1 for own in by_level) > 1
-
-
-def repeated_rows(study: Study) -> tuple[Ints, Notice] | None:
-    """Clusters of the rows that repeat each other, where no column tells whose they are."""
-    if study.count is not None:
-        return None
-    blank = replace(study, level=np.zeros_like(study.level), y=np.zeros(len(study)))
-    patterns = np.unique(row_hashes(blank), return_inverse=True)[1]
-    if patterns.max() + 1 == len(study):
-        return None
-    # Where a few patterns each have one level, it is the covariates that decided it.
-    if patterns.max() >= 10 * FEWEST_UNITS * study.n_levels and are_units(patterns, study.level):
-        return patterns, clustered_notice("Rows with the same covariates share a level", patterns)
-    _, copies, sizes = np.unique(row_hashes(study), return_inverse=True, return_counts=True)
-    if len(sizes) >= 2 * FEWEST_DUE and (times := np.gcd.reduce(sizes)) > 1:
-        # The whole table is there several times, so of the many rows that may be equal by chance that many are one.
-        copies[np.argsort(copies, kind="stable")] = np.arange(len(study)) // times
-    else:
-        share, chance = duplicate_shares(study)
-        if excess_copies(share, chance) <= EXCESS_COPIES:
-            return None
-    return copies, clustered_notice("Some rows are copies of others", copies)
-
-
-def duplicate_shares(study: Study) -> tuple[float, float]:
-    """The share of rows that repeat an earlier one, and the share that do once levels and outcomes are shuffled."""
-
-    def share(rows: Study) -> float:
-        return 1 - len(np.unique(row_hashes(rows), return_counts=True)[0]) / len(rows)
-
-    # Equal covariates often go with a common outcome, such as 0. Only copies of the others prove anything.
-    _, value, rows = np.unique(study.y, return_inverse=True, return_counts=True)
-    telling = np.flatnonzero(rows[value] < COMMON_OUTCOME * len(study))
-    study = study.take(telling) if len(telling) >= FEWEST_TELLING else study
-    shuffled, found = np.random.default_rng(0).permutation(len(study)), share(study)
-    return found, share(replace(study, level=study.level[shuffled], y=study.y[shuffled])) if found else 0.0
-
-
-def excess_copies(share: float, chance: float) -> float:
-    """Shuffling also undoes what the covariates predict, so a modest excess is no sign of copies."""
-    return share - chance if share > 1.5 * chance else 0.0
 
 
 def comes_in_spells(codes: Ints, level: Ints) -> bool:

@@ -19,11 +19,12 @@ REPEATING = 0.25
 """The share of rows whose value must recur before the values are groups."""
 PERIODS = 20
 MOST_SPELLINGS = 50_000
+SAMPLE_ROWS = 5000
 HOUR, DAY = 3600, 86_400
 
 
 def repeated_values(column: Column, measure: Covariate | None) -> Ints | None:
-    """Each row's group, for text, days and whole numbers that take many values, again and again. Order is kept."""
+    """Each row's group, for text, days and numbers that take many values, again and again. Order is kept."""
     if measure is None:
         codes = arrow.distinct(column.cells)[1]
         if column.is_text and codes.max() < MOST_SPELLINGS:
@@ -34,7 +35,8 @@ def repeated_values(column: Column, measure: Covariate | None) -> Ints | None:
             return None
         values = measure.read(column)[0]
         values = values // DAY if measure.kind == "date" else values
-        if (values[:100] % 1 > 0).any() or (values % 1 > 0).any():
+        some = values[:: len(values) // SAMPLE_ROWS + 1]
+        if (some % 1 > 0).any() and len(np.unique(some)) > (1 - REPEATING) * np.count_nonzero(~np.isnan(some)):
             return None
         codes = np.unique(values, return_inverse=True)[1]
     sizes = np.bincount(codes)
@@ -50,14 +52,17 @@ def calendar_cycles(column: Column, date: Covariate) -> dict[str, Ints]:
 
 def hidden_periods(column: Column, evidence: Associations) -> Ints | None:
     """Stretches of an identifier, if it counts the time over which the chances of the levels changed."""
-    order = _in_counting_order(column)
+    every = _in_counting_order(column)
+    speaks = np.zeros(len(every), bool)
+    speaks[evidence.rows] = True
+    order, place = every[speaks[every]], (np.cumsum(speaks[every]) - 1).clip(0)
     rows = len(order)
     if rows < 10 * PERIODS:
         return None
 
     def stretches(count: int) -> Ints:
-        codes = np.empty(rows, np.int64)
-        codes[order] = np.arange(rows) * count // rows
+        codes = np.empty(len(every), np.int64)
+        codes[every] = place * count // rows
         return codes
 
     if not any(evidence.predicts_level(stretches(count)) for count in (3, PERIODS)):
@@ -65,7 +70,7 @@ def hidden_periods(column: Column, evidence: Associations) -> Ints | None:
     # In a table that was sorted before it was numbered, neighbours are far more alike than a stretch's rows are.
     fine = stretches(max(PERIODS, math.isqrt(rows) // 2))
     level_changes = np.mean(np.diff(evidence.level[order]) != 0)
-    ranks = centred_ranks(np.nan_to_num(evidence.y), np.ones(rows))
+    ranks = centred_ranks(np.nan_to_num(evidence.y), np.ones(len(every)))
     within = ranks - (np.bincount(fine, ranks) / np.bincount(fine))[fine]
     by_level = level_changes <= 0.7 * within_share(fine, evidence.level) * disagreement(evidence.level)
     by_outcome = np.mean(np.diff(ranks[order]) ** 2) <= 0.2 * within.var()

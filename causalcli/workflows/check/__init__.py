@@ -16,7 +16,7 @@ from causalcli.options import LearnOptions, ReadOptions, StudyOptions
 from causalcli.results.plot_data import DesignPlotData, design_plot_data
 from causalcli.study.batches import open_for
 from causalcli.study.loading import read_study
-from causalcli.study.structure.dependence import duplicate_shares
+from causalcli.study.structure.copies import duplicate_shares
 from causalcli.tables.sources import Source
 from causalcli.workflows.check.batch import Survey, batch_checks
 from causalcli.workflows.check.status import Check, tallied

@@ -12,7 +12,7 @@ from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.diagnostics.overlap import Overlap, thin_finding, unsupported_finding
 from causalcli.study.loading import Inputs
 from causalcli.study.propensity import is_randomized
-from causalcli.study.structure.dependence import excess_copies
+from causalcli.study.structure.copies import excess_copies
 from causalcli.tables.names import counted, listed, quoted
 from causalcli.workflows.check.status import Check, graded
 

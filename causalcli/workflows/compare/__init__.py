@@ -122,7 +122,7 @@ def _rank(name: str, runs: list[LearnOptions], holdouts: list[Holdout], results:
             )
         ranking.append(standing)
     ranked_by = "r_loss" if holdouts[0].truth is None else "mpehe"
-    return DataSet(name, len(holdouts), sum(len(holdout.scored) for holdout in holdouts), ranked_by, ranking)
+    return DataSet(name, len(holdouts), sum(holdout.scored.people for holdout in holdouts), ranked_by, ranking)
 
 
 def _standing(run: LearnOptions, results: Sequence[Losses | str], holdouts: Sequence[Holdout]) -> Standing:

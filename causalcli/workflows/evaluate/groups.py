@@ -31,15 +31,17 @@ def group_of(scored: Predicted, name: str, rows: Ints, observed: Measured | None
         {"predicted": mean} for mean in np.average(effects, axis=0, weights=weight).tolist()
     ]
     errors = None if scored.truth is None else accuracy(effects, scored.truth[rows], weight)
+    people = len(rows)
     if observed:
         rows = np.flatnonzero(np.isin(observed.table_rows, rows, kind="table"))
+        people = observed.population.design.study.people_in(rows)
         for own, effect in zip(figures, group_effects(observed.population.design, rows), strict=True):
             own |= effect.figures("ate")
     if errors:
         for own, pehe, error in zip(figures, errors.pehe, errors.ate_error, strict=True):
             own |= {"pehe": pehe, "ate_error": error}
     levels = [LevelEvaluation(level, **own) for level, own in zip(scored.levels, figures, strict=True)]
-    return Group(name, len(rows), levels, errors.mpehe if errors else None)
+    return Group(name, people, levels, errors.mpehe if errors else None)
 
 
 def members_of(column: Column) -> dict[str, Ints]:

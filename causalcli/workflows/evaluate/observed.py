@@ -17,6 +17,7 @@ from causalcli.options import EvaluateOptions
 from causalcli.policy.value import policy_value
 from causalcli.results.levels import level_results
 from causalcli.results.population import Population, population_of
+from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
 from causalcli.study.loading import Inputs
 from causalcli.workflows.evaluate.held_out import HeldOut
@@ -64,7 +65,7 @@ def observe(inputs: Inputs, held: HeldOut, predicted: Floats, aims: Aims, option
             mean_qini=mean_qini,
             policy=policy_value(design, choice, aims.valuing, labels, len(predicted), purpose),
             placebo_passed=not placebo_notices if placebos else None,
-            segments=[_segment_group(segment, encoding, effects, design.study.weight) for segment in found],
+            segments=[_segment_group(segment, encoding, effects, design.study) for segment in found],
         )
         levels = list(map(vars, level_results(population, labels, calibration)))
         for index, (level, ranking) in enumerate(zip(levels, ranked, strict=True)):
@@ -77,8 +78,8 @@ def observe(inputs: Inputs, held: HeldOut, predicted: Floats, aims: Aims, option
     return Measured(metrics, levels, held.design, population, rows, ranked, notices)
 
 
-def _segment_group(segment: Segment, encoding: Encoding, effects: Floats, weight: Floats) -> Group:
-    predicted = np.average(effects[segment.rows], axis=0, weights=weight[segment.rows]).tolist()
+def _segment_group(segment: Segment, encoding: Encoding, effects: Floats, study: Study) -> Group:
+    predicted = np.average(effects[segment.rows], axis=0, weights=study.weight[segment.rows]).tolist()
     each = zip(encoding.labels[1:], predicted, segment.effects, strict=True)
     levels = [LevelEvaluation(label, predicted=mean, **effect.figures("ate")) for label, mean, effect in each]
-    return Group(rule_words(encoding, segment.rule), len(segment.rows), levels)
+    return Group(rule_words(encoding, segment.rule), study.people_in(segment.rows), levels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from causalcli.study.effect_columns import PREDICTED, columns_by_level, effects_
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
 from causalcli.study.roles import with_table_names
-from causalcli.study.structure import STRUCTURAL, find_structure
+from causalcli.study.structure import ABSORBED, STRUCTURAL, find_structure
 from causalcli.study.units import counts_in, find_units, weights_in
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -72,7 +73,7 @@ def read_predicted(
     own = own if own != table.find(study.outcome) else None
     names = [*predicted.values(), *truth, *map(table.require, also), *filter(None, [weight, count, own])]
     if model and encoding:
-        reading = read_under(encoding, table, names, bool(truth), model.summary["left_out"])
+        reading = read_under(encoding, table, names, bool(truth), model.summary)
     else:
         reading = _read_columns(table, None if truth_only else study, names, truth)
     levels, columns = reading.encoding.labels[1:] if reading.encoding else list(predicted), reading.columns
@@ -91,10 +92,11 @@ def read_predicted(
 
 
 def read_under(
-    encoding: Encoding, table: Table, also: list[str], optional: bool, left_out: Mapping[str, str] | None = None
+    encoding: Encoding, table: Table, also: list[str], optional: bool, summary: Mapping[str, Any] | None = None
 ) -> Reading:
     """Another table of a model's study. If the study is `optional`, a table without a usable one is still read."""
-    structural = (table.find(name) for name, reason in (left_out or {}).items() if reason in STRUCTURAL)
+    left_out, unit = (summary["left_out"], summary.get("cluster")) if summary else ({}, None)
+    structural = (table.find(name) for name, reason in left_out.items() if reason in STRUCTURAL)
     adjustable: dict[str, Covariate | str] = dict.fromkeys(filter(None, structural), IDENTIFIER)
     names, options = covariate_columns(table, encoding), encoding.options
     coded = (name for name, each in zip(names, encoding.covariates, strict=True) if each.kind in ("category", "date"))
@@ -103,6 +105,10 @@ def read_under(
         try:
             if not optional or _has_study(table, options):
                 options = with_table_names(table, options, "The model's study needs it.")
+                for name in (name for name, reason in left_out.items() if reason == ABSORBED):
+                    table.require(name, "The model's study compares rows within it, so add it.")
+                if unit and options.cluster is None:
+                    table.require(unit, "The model's study is clustered by it. Add it, or give --cluster.")
                 cache, suspects = cache_study(table, options, [*names, *adjustable, *also], as_typed)
                 units = find_units(cache, encoding.levels, options)
                 adjustable |= zip(names, encoding.covariates, strict=True)

@@ -75,7 +75,7 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
         return some.loss(some.out_of_fold(fitted.fold_models))
 
     fit = _nested if len(sample) <= max(FEW_ROWS, ROWS_PER_COLUMN * sample.x.shape[1]) else _on_shared_choices
-    links = links_for(study, centre, scale)
+    links = links_for(study, centre, scale, sample.spike_spacing)
     fits = workers.share(lambda name: fit(most, lambda rows, _: additive(rows, links[name], name)), links)
     pilot = min(fits, key=loss)
     pilots = [*pilot.fold_models, pilot.model]
