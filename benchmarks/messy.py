@@ -1,4 +1,4 @@
-"""Fit the tables of worlds.py again and again, and count the confident wrong answers.
+"""Fit the tables of messy_worlds.py again and again, and count the confident wrong answers.
 
 missed  share of draws in which the average effect's 95% interval misses the truth
 found   share in which heterogeneity is found; starred where there is some
@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from worlds import WORLDS
+from messy_worlds import WORLDS
 
 import causalcli
 

@@ -90,7 +90,8 @@ class Design(Protocol):
     def as_given(self) -> Score:
         """For the mean outcome under the levels that were given."""
 
-    def signal(self, level: int) -> Signal: ...
+    def signal(self, level: int, winsorised: bool = False) -> Signal:
+        """`winsorised` is for tests: it may shift the mean, but leaves a constant effect constant."""
 
     def partialled_out(self) -> tuple[Floats, Floats]:
         """For the R-loss: what the covariates leave unexplained of the outcome, and of each level's indicator."""

@@ -1,5 +1,6 @@
 """The covariates hold every confounder, so the doubly robust (AIPW) score identifies each level's mean outcome."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -85,15 +86,16 @@ class Unconfounded:
         retention = at_level(self.chance, level) / at_level(self.propensity, level).clip(1e-300)
         return Score(means + np.nan_to_num(self.study.y - means) / retention.clip(1e-300))
 
-    def signal(self, level: int) -> Signal:
+    def signal(self, level: int, winsorised: bool = False) -> Signal:
         study, control, treated = self.study, self.chance[:, 0], self.chance[:, level]
         usable = ~(self.unsupported[:, 0] | self.unsupported[:, level])
         precision = control * treated / (control + treated + 1e-12)
         # A row's own share in its groups' effects has taken as much out of its residual.
         kept = 1 - self._absorbed.leverage if self._absorbed else 1.0
         riesz = (1.0 * (study.level == level) - (study.level == 0)) * self.inverse
-        values = self.means[:, level] - self.means[:, 0] + riesz * self._calm_residual / np.maximum(kept, 0.1)
-        variance = self._noise / (precision * np.maximum(kept, 0.1) ** 2 + 1e-12)
+        residual, noise = self._winsorised if winsorised else (self._calm_residual, self._noise)
+        values = self.means[:, level] - self.means[:, 0] + riesz * residual / np.maximum(kept, 0.1)
+        variance = noise / (precision * np.maximum(kept, 0.1) ** 2 + 1e-12)
         return Signal(values, study.weight * usable * precision * kept, variance)
 
     def partialled_out(self) -> tuple[Floats, Floats]:
@@ -125,6 +127,18 @@ class Unconfounded:
         shape = typical if self.study.binary else typical**2  # For 0 and 1, it is twice the variance already.
         shape = shape[step] + QUIETEST * weighted_mean(shape[step], weight) + 1e-300
         return shape * weighted_mean(sizes**2 / shape, weight)
+
+    @cached_property
+    def _winsorised(self) -> tuple[Floats, Floats]:
+        """Residuals with the largest few cut back, alike at every level, and their variance."""
+        study, residual, noise = self.study, self._calm_residual, self._noise
+        if study.binary or study.count is not None:
+            return residual, noise
+        varied = study.observed if self.events is None else study.observed & (study.y != self.events.usual)
+        sizes, cut = np.abs(residual) / np.sqrt(noise), math.isqrt(int(varied.sum())) // 2
+        limit = np.partition(sizes, -cut - 1)[-cut - 1]
+        left = weighted_mean(np.minimum(sizes, limit) ** 2, study.weight * study.observed)
+        return residual * np.minimum(limit / sizes.clip(1e-300), 1), noise * left + 1e-300
 
     def _bias_bound(self, level: int, unmatched: Floats) -> float:
         """How far extrapolation may move the mean outcome at `level`.

@@ -88,7 +88,10 @@ def _decile_edges(values: Floats) -> Floats:
         return np.zeros(0)
     at, hits = np.unique(np.searchsorted(distinct, present[(DECILES * len(present)).astype(int)]), return_counts=True)
     after = np.union1d(at, at[hits > 1] - 1).clip(0, len(distinct) - 2)
-    return np.unique((distinct[after] + distinct[after + 1]) / 2)
+    low, high = distinct[after], distinct[after + 1]
+    # Only roughly halfway: beside a known value, such as 0, the exact middle would give one row's value away.
+    step = 2 ** np.floor(np.log2((high - low) / 2))
+    return np.unique(np.round((low + high) / 2 / step) * step)
 
 
 def distance_outside(profile: Profile, x: Floats) -> Floats:

@@ -35,9 +35,9 @@ def verdict(design: Design, effects: Floats, fold: Ints | None = None) -> Verdic
     slopes, p_values = [], []
     scan = CovariateScan(design.study)
     for level, predicted in enumerate(effects.T, 1):
-        signal = design.signal(level)
+        signal, tamed = design.signal(level), design.signal(level, winsorised=True)
         slopes.append(_slope(design.study, signal, predicted, fold))
-        p_values.append(1.0 if math.isnan(slopes[-1].value) else _p_value(scan, signal, predicted, fold))
+        p_values.append(1.0 if math.isnan(slopes[-1].value) else _p_value(scan, tamed, predicted, fold))
     return Verdict(slopes, holm(p_values))
 
 

@@ -15,6 +15,7 @@ from tabular import ROWS, assert_same, clean, cycle, said, saved, study_of, writ
 from causalcli.errors import DataError, UsageError
 from causalcli.options import ReadOptions
 from causalcli.tables import names, parquet, table
+from causalcli.tables.column_cache import ColumnCache
 from causalcli.tables.sources import open_table
 
 
@@ -215,3 +216,37 @@ def test_a_quoted_line_end_at_the_edge_of_a_block_is_kept(tmp_path, shift):
     filler = f"0,{'x' * 997}\n" * 1048
     cell = "y" * ((1 << 20) - len(filler) - len('1,"\r') + shift) + "\r\r\nz"[1 - abs(shift) :]
     assert open_table(saved(tmp_path, f'a,b\n{filler}1,"{cell}"\n')).read()["b"][-1].as_py() == cell
+
+
+def test_stata_gives_the_stored_number_where_a_label_stands_for_an_amount(tmp_path, frame):
+    frame = frame.assign(visits=cycle(0, 1, 2, 3), outcome=cycle(0, 1), years=cycle(-9, 30, 40, 50, 60))
+    labels = {"visits": {0: "None", 3: "3 or more"}, "outcome": {0: "stayed", 1: "left"}, "years": {-9: "Refused"}}
+    frame.to_stata(tmp_path / "t.dta", write_index=False, version=118, value_labels=labels)
+    frame.to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(DataError, match="'Refused' is not a number"):
+        study_of(tmp_path / "t.dta")
+    labelled, plain = (study_of(tmp_path / name, ReadOptions(missing=("-9",))).study for name in ("t.dta", "t.parquet"))
+    np.testing.assert_array_equal(labelled.x[:, -2:], plain.x[:, -2:])
+    np.testing.assert_array_equal(labelled.y, plain.y)
+
+
+def test_a_number_in_quotes_follows_the_decimal_flag_beside_a_true_number(tmp_path):
+    table = open_table(saved(tmp_path, '{"a": "80.400"}\n{"a": 1.125}', "t.jsonl"), ReadOptions(decimal=","))
+    assert ColumnCache(table, ["a"]).column("a").numbers().tolist() == [80_400, 1.125]
+
+
+@pytest.mark.parametrize(
+    ("end", "rows"),
+    [
+        ("Total,3,6\nSource: a survey,,\n", 2),
+        ("Total,3,6\nAverage,1.5,3\n", 2),
+        ("Total Wine,3,3\n", 3),
+        ("Total,3,6\nCole,,\n", 4),
+    ],
+)
+def test_only_totals_and_their_notes_leave_the_end_of_a_table(tmp_path, end, rows):
+    assert open_table(saved(tmp_path, "name,a,b\nAcme,1,2\nBolt,2,4\n" + end)).read().num_rows == rows
+
+
+def test_a_first_row_with_hardly_any_values_is_no_row_of_units(tmp_path):
+    assert open_table(saved(tmp_path, "id,a,b\nC1,,NA\n" + "7,1,2\n" * 9)).read().num_rows == 10

@@ -96,3 +96,15 @@ def test_fit_says_where_it_extrapolates_and_trim_leaves_those_rows_out(shop, lop
     rows = saved(pd.DataFrame({"age": [30, 65, 30], "region": "east", "score": [0, 0, 50]}))
     lines = succeed("predict", rows, "-m", tmp_path / "model.pkl", "--support").stdout.splitlines()
     assert [line.rpartition(",")[2] for line in lines] == ["supported", "true", "false", "false"]
+
+
+def test_quiet_still_prints_the_checks_that_warn(shop, saved):
+    table = saved(shop.past.assign(score=shop.past.score.mask(shop.past.index % 3 > 0)))
+    assert "'score' has most" in succeed("check", table, "-x", "all", "-q").stderr
+
+
+def test_one_report_that_cannot_be_written_fails_the_others(shop, saved, tmp_path):
+    flags = ("check", saved(shop.past), "-x", "all", "--report", tmp_path / "checks.xml")
+    succeed(*flags)
+    assert run(*flags, "--report", tmp_path / "absent" / "checks.html").code == 2
+    assert 'failures="1"' in (tmp_path / "checks.xml").read_text()

@@ -1,9 +1,10 @@
 """One draw of each of the benchmark's messy tables, and what is said about them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from messy import one_draw
-from worlds import WORLDS, coin, finished, people
+from messy_worlds import WORLDS, coin, finished, people
 
 import causalcli
 from causalcli.errors import DataError
@@ -40,7 +41,7 @@ def test_the_answer_is_right(name):
     assert draw["found"] == WORLDS[name].varies
 
 
-@pytest.mark.parametrize("name", ["households", "switchback", "bad-join"])
+@pytest.mark.parametrize("name", ["households", "switchback", "bad-join", "joined-orders"])
 def test_the_unit_of_assignment_is_found_unless_that_is_turned_off(name):
     found, off = fitted(drawn(name)).summary, fitted(drawn(name), cluster="none").summary
     assert "clustered" in codes(found) - codes(off)
@@ -57,6 +58,27 @@ def test_a_site_is_adjusted_for_without_predict_needing_it():
     model = fitted(table, cluster="store")
     assert model.summary["fixed_effects"] == ["store"]
     assert model.predict(table[["age", "score"]])["cate_1"].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_evaluate_needs_the_column_that_was_absorbed():
+    table = drawn("stores")
+    with pytest.raises(DataError, match="no column 'store'"):
+        causalcli.evaluate(table.drop(columns="store"), model=fitted(table))
+
+
+def test_uneven_copies_show_even_where_most_rows_have_a_twin_by_chance():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, [10, 10, 6, 2, 2], (2000, 5)), columns=[*"abc", "treatment", "outcome"])
+    once, copied = (fitted(rows).summary for rows in (table, table.loc[table.index.repeat(rng.integers(2, 7, 2000))]))
+    assert not codes(once) and copied["levels"][0]["se"] > once["levels"][0]["se"]
+
+
+def test_rates_and_means_are_as_uncertain_as_their_people():
+    events, rates = (fitted(drawn(name), count="visitors").summary["levels"][0] for name in ("tallied", "rates"))
+    assert rates["se"] == pytest.approx(events["se"], rel=0.05)
+    stores = plain(300)
+    means = fitted(stores.assign(customers=50), count="customers").summary["levels"][0]
+    assert means["se"] == pytest.approx(fitted(stores).summary["levels"][0]["se"], rel=0.15)
 
 
 def test_counts_give_what_their_rows_would():

@@ -65,6 +65,13 @@ def store_numbers(rng):
     return table.assign(branch=1000 + 7 * store)
 
 
+@world()
+def diagnosis_codes(rng):
+    """Codes such as 250.1, which look like amounts."""
+    code, table = _stores(rng, 200, 3000)
+    return table.assign(diagnosis=100 + code * 1.3)
+
+
 @world(flags={"cluster": "store"})
 def stores_as_clusters(rng):
     store, table = _stores(rng, 40, 2000)
@@ -76,6 +83,13 @@ def bad_join(rng):
     """Each person appears one to four times."""
     table = finished(rng, people(rng, 800), coin(rng, 0.5, 800))
     return table.loc[table.index.repeat(rng.integers(1, 5, 800))].sample(frac=1, random_state=rng)
+
+
+@world()
+def joined_orders(rng):
+    """The same, with a column that differs between a person's rows, and nothing that names the person."""
+    table = bad_join(rng)
+    return table.assign(score=table.score.round(), basket=rng.gamma(2, 20, len(table)).round(2))
 
 
 def _assigned_by_group(rng, group, shock):
@@ -148,12 +162,28 @@ def tallied(rng):
     return cells.value_counts().rename("visitors").reset_index().assign(effect=0.02)
 
 
+@world(flags={"count": "visitors"})
+def rates(rng):
+    """The same, with each kind's share of buyers."""
+    cells = tallied(rng).assign(outcome=lambda cells: cells.outcome * cells.visitors)
+    cells = cells.groupby(["device", "plan", "treatment", "effect"], as_index=False).sum()
+    return cells.assign(outcome=(cells.outcome / cells.visitors).round(4))
+
+
 @world()
 def growing_rollout(rng):
     """The treated share and the outcome both grow, and only the order number tells the time."""
     time = np.linspace(0, 1, 3000)
     table = finished(rng, people(rng, 3000), coin(rng, 0.15 + 0.7 * time), 3 * time)
     return table.assign(order_id=np.arange(3000) + 70_000)
+
+
+@world()
+def returning_customers(rng):
+    """The same, where the customer number is both the unit of assignment and the only clock."""
+    table = growing_rollout(rng).rename(columns={"order_id": "customer_id"})
+    table = table.loc[table.index.repeat(rng.integers(1, 3, 3000))]
+    return table.assign(outcome=table.outcome + rng.normal(size=len(table)))
 
 
 @world()
