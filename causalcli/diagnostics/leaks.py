@@ -94,7 +94,12 @@ def _outcome_leaks(study: Study) -> list[Leak]:
         strengths = np.where(due >= FEWEST_DUE, 1 - seen / due.clip(1), 0)
         # A rare outcome may hardly occur in the sample, so try every column whose sample does not rule it out.
         total = varied and _copies(covariate, y) and _copies(study.x[:, column], study.y)
-        if not total and all(_bands(x, own) for x, own in ((covariate, y), (study.x[:, column], study.y))):
+        # Totals of many people have so little noise that any strong covariate may part them.
+        if (
+            not total
+            and study.count is None
+            and all(_bands(x, own) for x, own in ((covariate, y), (study.x[:, column], study.y)))
+        ):
             found.append(Leak(column, "band", 1.0, True))
         elif total or (strengths >= (SUSPECT_OF_RANKS, SUSPECT)).any():
             found.append(Leak(column, "outcome", 1.0 if total else float(strengths.max()), total))
@@ -127,7 +132,8 @@ def _bands(covariate: Floats, y: Floats) -> bool:
     # A covariate with a huge effect parts the outcomes too, but leaves hardly any near the boundary.
     at = np.searchsorted(distinct, y[cuts])
     around = y[np.minimum(cuts + 3, len(y) - 1)] - y[np.maximum(cuts - 2, 0)]
-    return bool(np.any((around < y.std() / 5) | (distinct[at + 1] - distinct[at] <= np.median(np.diff(distinct)))))
+    tight = (around < y.std() / 5) | (distinct[at + 1] - distinct[at] <= np.median(np.diff(distinct)))
+    return bool(tight.mean() >= 0.5)
 
 
 def _sorted_by(values: Floats, other: np.ndarray) -> tuple[Floats, np.ndarray]:

@@ -63,7 +63,7 @@ def repeated_rows(study: Study) -> tuple[Ints, Notice] | None:
         copies[np.argsort(copies, kind="stable")] = np.arange(len(study)) // times
     else:
         share, chance = duplicate_shares(study)
-        if excess_copies(share, chance) <= EXCESS_COPIES:
+        if excess_copies(share, chance) <= EXCESS_COPIES and not _lacks_singles(sizes):
             return None
     return copies, clustered_notice("Some rows are copies of others", copies)
 
@@ -87,6 +87,14 @@ def excess_copies(share: float, chance: float) -> float:
     # Where chance explains most repeats, copies show in how few different rows are left.
     fewer = 1 / MOST_COPIES < 1 - share < FEWER_ROWS * (1 - chance)
     return share - chance if share > 1.5 * chance or fewer else 0.0
+
+
+def _lacks_singles(sizes: Ints) -> bool:
+    """Of independent rows, those seen once, twice and thrice have twice² <= 1.5 once thrice, by Cauchy-Schwarz."""
+    once, twice, thrice = np.bincount(sizes, minlength=4)[1:4]
+    # A count's square root has a standard error of a half, so each is moved three against the finding.
+    once, twice, thrice = np.add(np.sqrt([once, twice, thrice]), [1.5, -1.5, 1.5]).clip(0) ** 2
+    return bool(twice**2 > 1.5 * once * thrice)
 
 
 def _repeat(codes: Ints) -> bool:
