@@ -13,7 +13,7 @@ from causalcli.learners import learner_named
 from causalcli.learners.fit import Fit
 from causalcli.notices import stage
 from causalcli.nuisance.folds import splits_of
-from causalcli.nuisance.task import Task
+from causalcli.nuisance.task import Given, Task
 from causalcli.options import LearnOptions
 from causalcli.predictors.response import Response, bounded
 from causalcli.regressors.contract import Split
@@ -41,16 +41,19 @@ def held_out_effects(task: Task, fit: Fit) -> Floats:
     # Pseudo-outcomes and stopping rounds carry every fold's outcomes into each model, so only a refit is honest.
     options = replace(task.options, tune=False, trials=None, folds=1 if task.in_sample else 2)
     splits = splits_of(task.folds)
+    # The propensity has seen no outcome, so the refits can share it.
+    shared = None if study.known_propensity is not None else Given(task.propensity.values, task.propensity.model)
     with stage("Refitting without each fold", len(splits)) as advance:
-        parts = workers.spread(partial(_refit, study, options), splits, advance)
+        parts = workers.spread(partial(_refit, study, options, shared), splits, advance)
     effects = np.empty((len(study), study.n_levels - 1))
     for split, part in zip(splits, parts, strict=True):
         effects[split.held] = part
     return bounded(effects, study.binary)
 
 
-def _refit(study: Study, options: LearnOptions, split: Split) -> Floats:
-    fit = learner_named(options.learner).learn(Task(study.take(split.train), options))
+def _refit(study: Study, options: LearnOptions, propensity: Given | None, split: Split) -> Floats:
+    propensity = propensity and replace(propensity, values=propensity.values[split.train])
+    fit = learner_named(options.learner).learn(Task(study.take(split.train), options, given_propensity=propensity))
     return fit.response.effects.predict(study.x[split.held])
 
 

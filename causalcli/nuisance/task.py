@@ -53,11 +53,19 @@ class Subset:
 
 
 @dataclass(frozen=True)
+class Given:
+    values: Floats
+    model: Predictor
+
+
+@dataclass(frozen=True)
 class Task:
     study: Study
     options: LearnOptions = field(default_factory=LearnOptions)
     tuned: dict[str, list[Params]] = field(default_factory=dict)
     """What --tune chose, for each model of each stage."""
+    given_propensity: Given | None = None
+    """Fitted on a study that holds this one."""
     _shared: Memo = field(default_factory=Memo)
     _whole: "Task | None" = None
     """The task that this one is the prepared form of."""
@@ -95,6 +103,8 @@ class Task:
 
         if self._whole:
             return Subset(self._whole.propensity, self._whole.study.observed)
+        if self.given_propensity:
+            return self.given_propensity
         known = self.study.known_propensity
         return self._once(("propensity", self.in_sample), estimate if known is None else lambda: Known(known, estimate))
 
@@ -112,7 +122,7 @@ class Task:
         if self._whole:
             return self
         study, memo, _ = self._once("prepared", self._prepare)
-        return self if study is self.study else Task(study, self.options, self.tuned, memo, self)
+        return self if study is self.study else Task(study, self.options, self.tuned, _shared=memo, _whole=self)
 
     @property
     def group_effects(self) -> Predictor | None:
