@@ -82,7 +82,9 @@ def _quintiles(design: Design, level: int, predicted: Floats, share_below: Float
     members = (np.flatnonzero(group == each) for each in range(QUANTILES))
     return [
         Quintile(
-            len(rows), weighted_mean(predicted[rows], design.study.weight[rows]), *group_effects(design, rows, [level])
+            design.study.people_in(rows),
+            weighted_mean(predicted[rows], design.study.weight[rows]),
+            *group_effects(design, rows, [level]),
         )
         for rows in members
         if len(rows)

@@ -33,7 +33,7 @@ def _holds_means(study: Study) -> bool:
     """Whether each outcome is the mean of its row's people: like people at one level would not all agree."""
     if study.count is None or study.binary or study.count @ (study.count > 1) < study.people / 2:
         return False
-    cell = np.unique(row_hashes(replace(study, y=np.zeros(len(study)))), return_inverse=True)[1]
+    cell = np.unique(row_hashes(replace(study, y=np.zeros(len(study)), count=None)), return_inverse=True)[1]
     value = np.unique(study.y, return_inverse=True)[1]
     in_mixed_cells, with_common_values = (study.count @ (np.bincount(codes)[codes] > 1) for codes in (cell, value))
     # A cell has several means if the table was also grouped by a column that is no covariate. Means seldom recur.

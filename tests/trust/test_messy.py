@@ -157,3 +157,13 @@ def test_a_policy_is_valued_on_another_outcome():
     treated = (model.predict(table[1000:])["cate_1"] > 0).mean()
     other = causalcli.evaluate(table[1000:], model=model, outcome="profit", cost={"1": 20})["policy"]
     assert other["over_control"]["value"] == pytest.approx(100 * own - 20 * treated, rel=0.02)
+
+
+def test_counts_of_each_rating_are_not_taken_for_means():
+    rng = np.random.default_rng(0)
+    visitors = pd.DataFrame(rng.integers(0, [4, 2, 5], (20_000, 3)), columns=["plan", "treatment", "outcome"])
+    model = fitted(cells := visitors.value_counts().rename("n").reset_index(), count="n")
+    assert not codes(model.summary) | codes(fitted(cells.assign(n=400 + cells.index), count="n").summary)
+    assert model.summary["levels"][0]["se"] == pytest.approx(fitted(visitors).summary["levels"][0]["se"], rel=0.05)
+    quintiles = causalcli.evaluate(cells, model=model)["levels"][0]["quintiles"]
+    assert sum(quintile["rows"] for quintile in quintiles) == 20_000
