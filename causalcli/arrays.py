@@ -52,3 +52,15 @@ def centred_ranks(values: Floats, weight: Floats) -> Floats:
     tie = np.unique(values, return_inverse=True)[1]
     shares = np.bincount(tie, weight) / (weight.sum() or 1.0)
     return (np.cumsum(shares) - shares / 2 - 0.5)[tie]
+
+
+def centred(values: Floats, weight: Floats, group: Ints | None) -> Floats:
+    """Less the weighted mean of each row's group, or of all rows."""
+    if group is None:
+        return values.astype(np.float64) - weighted_mean(values, weight)
+    return values - (np.bincount(group, weight * values) / np.maximum(np.bincount(group, weight), 1e-300))[group]
+
+
+def rows_by_fold(fold: Ints | None) -> list[Bools | slice]:
+    """Without folds, all the rows at once."""
+    return [slice(None)] if fold is None else [fold == each for each in np.unique(fold)]

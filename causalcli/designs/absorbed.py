@@ -22,7 +22,7 @@ class AbsorbedGroups:
 
     @cached_property
     def leverage(self) -> Floats:
-        return leverage(self.study.groupings, self.weight) / (1 if self.study.count is None else self.study.count)
+        return leverage(self.study.groupings, self.weight) / self.study.people_per_row
 
     def within(self, values: Floats) -> Floats:
         """Less the groups' effects, but with the same mean."""

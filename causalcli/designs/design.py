@@ -30,7 +30,7 @@ class Events:
         event = study.y != usual
         if not event.any() or (not study.binary and event.mean() > 0.5):
             return cls(0.0, 1.0, 1.0) if study.binary else None
-        count = np.ones(len(study)) if study.count is None else study.count
+        count = study.people_per_row
         weight = study.weight[event].sum() / count[event].sum() / (study.weight.sum() / count.sum())
         return cls(usual, weighted_mean(study.y[event] - usual, study.weight[event]), float(weight))
 

@@ -50,7 +50,7 @@ def _by_level(study: Study, values: Floats, weight: Floats) -> Floats:
 def _chance(study: Study, weight: Floats) -> Floats:
     """Per level, the standard error of a weighted mean of standardised values, were clusters all alike inside."""
     if study.cluster is None:
-        squares = np.bincount(study.level, weight**2 / (1 if study.count is None else study.count))
+        squares = np.bincount(study.level, weight**2 / study.people_per_row)
     else:
         cell = study.cluster.astype(np.int64) * study.n_levels + study.level
         squares = np.bincount(study.level, weight * np.bincount(cell, weight)[cell])

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, weighted_mean, weighted_sd
+from causalcli.arrays import Floats, Ints, centred, weighted_mean, weighted_sd
 from causalcli.designs.design import Design, Score, Signal
 from causalcli.inference.estimate import UNKNOWN, Estimate, estimate
-from causalcli.inference.score_tests import CovariateScan, ScoreTest, centred, precision_weights, simes
+from causalcli.inference.score_tests import CovariateScan, ScoreTest, precision_weights, simes
 from causalcli.study.data import Study
 from causalcli.tables.names import listed
 

@@ -108,7 +108,7 @@ def _score_interval(plain: Estimate, values: Floats, riesz: Floats, events: Even
     Wilson's interval uses the variance at each end instead. It is worked out for the rows that raise the estimate and
     for those that lower it, and the two are joined as Newcombe does.
     """
-    count = 1.0 if study.count is None else study.count
+    count = study.people_per_row
     squares = (study.weight * (values - plain.value)) ** 2 / count
     variances = plain.se**2 * squares / (squares.sum() or 1.0)
     # How many clusters the weights make count. The residuals would say that it is only those with events.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, weighted_mean
+from causalcli.arrays import Floats, Ints, rows_by_fold, weighted_mean
 from causalcli.designs.design import Design, Score, effect_of
 from causalcli.inference.calibration import cross_fitted_error
 from causalcli.inference.estimands import group_effects
@@ -49,7 +49,7 @@ def rankings(design: Design, effects: Floats, fold: Ints | None = None) -> tuple
     for level, predicted in enumerate(effects.T, 1):
         signal = design.signal(level).values
         emphases, share_below, curve = np.empty((2, len(study))), np.empty(len(study)), np.zeros(len(CURVE_SHARES))
-        for rows in [slice(None)] if fold is None else (fold == each for each in np.unique(fold)):
+        for rows in rows_by_fold(fold):
             # Blocks of tied rows, best first; block i covers the shares from edges[i] to edges[i + 1].
             block = np.unique(-predicted[rows], return_inverse=True)[1]
             edges = np.append(0, np.cumsum(np.bincount(block, weight[rows])))

@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from causalcli import workers
-from causalcli.arrays import Floats, Ints, centred_ranks, sample_rows, weighted_mean, weighted_sd
+from causalcli.arrays import Floats, Ints, centred, centred_ranks, rows_by_fold, sample_rows, weighted_sd
 from causalcli.designs.design import Signal
 from causalcli.study.data import Study
 
@@ -31,14 +31,14 @@ class ScoreTest:
     def of(cls, study: Study, signal: Signal, fold: Ints | None = None) -> "ScoreTest":
         weight = precision_weights(study, signal)
         # Sampling weights may follow the outcome, and then only the observed squares are right.
-        even = np.ptp(study.weight if study.count is None else study.weight / study.count) < 1e-9
+        even = np.ptp(study.weight / study.people_per_row) < 1e-9
         expected = weight**2 * signal.variance * even
         return cls(study, weight, weight * centred(signal.values, weight, fold), expected, fold)
 
     def direction_of(self, predicted: Floats) -> Floats:
         """Equal parts of the predictions and their ranks. One finds a few strong responders, the other resists them."""
         ranks = np.empty(len(predicted))
-        for rows in [slice(None)] if self.fold is None else (self.fold == each for each in np.unique(self.fold)):
+        for rows in rows_by_fold(self.fold):
             ranks[rows] = centred_ranks(predicted[rows].astype(np.float32), self.weight[rows])
         parts = (centred(values, self.weight, self.fold) for values in (predicted, ranks))
         return np.sum([part / (weighted_sd(part, self.weight) or 1.0) for part in parts], axis=0)
@@ -120,9 +120,3 @@ def simes(*families: Sequence[float]) -> float:
     p_values = np.concatenate(families)
     order = np.argsort(p_values)
     return float(min((p_values[order] / np.cumsum(shares[order])).min(), 1))
-
-
-def centred(values: Floats, weight: Floats, fold: Ints | None) -> Floats:
-    if fold is None:
-        return values.astype(np.float64) - weighted_mean(values, weight)
-    return values - (np.bincount(fold, weight * values) / np.maximum(np.bincount(fold, weight), 1e-300))[fold]

@@ -42,7 +42,7 @@ def group_offsets(study: Study, explained: Sequence[Floats] = ()) -> Floats:
 
 def propensity_in_groups(study: Study, propensity: Floats) -> Floats:
     """Raised for the levels that the other rows of a row's group got more often than the covariates explain."""
-    count = np.ones(len(study)) if study.count is None else study.count
+    count = study.people_per_row
     given = np.eye(study.n_levels)[study.level]
     for codes in study.groupings:
         shares = count @ propensity / count.sum()

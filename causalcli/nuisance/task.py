@@ -129,11 +129,8 @@ class Task:
         """What the covariates can tell of the fixed effects that `prepared` lacks, as one output."""
         if not self.study.groupings:
             return None
-        plain, offsets = (
-            self.using(LearnOptions(folds=self._fold_count, seed=self.seed)),
-            self._once("prepared", self._prepare)[2],
-        )
-        return plain.prepared.regress("group", [Target(offsets, kind="outcome")]).model
+        _, _, offsets = self._once("prepared", self._prepare)
+        return self._with_default_models.prepared.regress("group", [Target(offsets, kind="outcome")]).model
 
     def for_everybody(self, fitted: OutOfFold) -> Floats:
         """From something fitted on `prepared`, the out-of-fold values of all this task's rows."""
@@ -185,6 +182,10 @@ class Task:
             return self._whole._fold_count
         return default_fold_count(len(self.study)) if self.options.folds in (None, 1) else self.options.folds or 0
 
+    @property
+    def _with_default_models(self) -> "Task":
+        return self.using(LearnOptions(folds=self._fold_count, seed=self.seed))
+
     def _once(self, key: Hashable, build: Callable[[], Value]) -> Value:
         return self._shared.get((key, self._fold_count, self.seed), build)
 
@@ -203,7 +204,7 @@ class Task:
         if study.groupings:
             # A first outcome model keeps the covariates' part, and the effects', from passing for the groups'.
             first = replace(study, y=y - group_offsets(study), binary=False, groupings=())
-            whole = self.using(LearnOptions(folds=self._fold_count, seed=self.seed))
+            whole = self._with_default_models
             means = Task(first, whole.options, _whole=whole).outcomes().values
             offsets = group_offsets(study, [means[:, 0], at_level(means, study.level) - means[:, 0]])
             study = replace(first, y=y - offsets)

@@ -51,12 +51,16 @@ class Study:
     def people(self) -> int:
         return len(self) if self.count is None else int(self.count.sum())
 
+    @property
+    def people_per_row(self) -> Floats:
+        return np.ones(len(self)) if self.count is None else self.count
+
     def people_in(self, rows: Ints) -> int:
         return len(rows) if self.count is None else int(self.count[rows].sum())
 
     def tally(self, rows: Bools | None = None) -> Ints:
         """The people at each level, among these rows."""
-        count = self.count if rows is None else rows * (1 if self.count is None else self.count)
+        count = self.count if rows is None else rows * self.people_per_row
         return np.bincount(self.level, count, self.n_levels).astype(int)
 
     def complete(self) -> "Study":
@@ -68,3 +72,7 @@ class Study:
         taken = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
         weight = self.weight[rows]
         return replace(self, **taken, weight=weight / weight.mean(), groupings=tuple(g[rows] for g in self.groupings))
+
+
+def is_binary(y: Floats) -> bool:
+    return bool(((y == 0) | (y == 1) | np.isnan(y)).all())

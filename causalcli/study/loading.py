@@ -14,7 +14,7 @@ from causalcli.study import roles
 from causalcli.study.batches import covariate_columns
 from causalcli.study.counts import as_people
 from causalcli.study.covariates import IDENTIFIER, MAX_CATEGORIES, MIN_CATEGORY_ROWS, Covariate, learn_covariate
-from causalcli.study.data import Study
+from causalcli.study.data import Study, is_binary
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.levels import learn_levels
 from causalcli.study.structure import Structure, find_structure
@@ -124,7 +124,7 @@ def assembled(
         n_levels=len(encoding.labels),
         doses=encoding.levels.doses,
         y=units.y,
-        binary=bool(((units.y == 0) | (units.y == 1) | np.isnan(units.y)).all()),
+        binary=is_binary(units.y),
         weight=units.weight,
         cluster=structure.cluster,
         known_propensity=units.known_propensity,

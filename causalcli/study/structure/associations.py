@@ -30,22 +30,23 @@ class Associations:
         return ranks
 
     def predicts_level(self, codes: Ints) -> bool:
-        return _chance(*self._spread(codes, self._indicators())) < SIGNIFICANT
+        return _chance(*self._spread(codes, self._indicators)) < SIGNIFICANT
 
     def predicts_outcome(self, codes: Ints) -> bool:
         return _chance(*self._spread(codes, [self.ranks])) < SIGNIFICANT
 
     def jagged(self, codes: Ints) -> bool:
         """Whether groups, in the order of their codes, differ from their neighbours by more than any smooth curve."""
-        tests = (self._spread(codes, values, bends=True) for values in (self._indicators(), [self.ranks]))
+        tests = (self._spread(codes, values, bends=True) for values in (self._indicators, [self.ranks]))
         # Neighbouring bends overlap, which halves their degrees of freedom.
         return any(mean > 1.15 and _chance(mean, freedom / 2) < PLAIN for mean, freedom in tests)
 
     def orderless(self, codes: Ints) -> bool:
         """Whether neighbours are hardly more alike than other groups, as with codes and unlike with amounts."""
-        values = [*self._indicators(), self.ranks]
+        values = [*self._indicators, self.ranks]
         return self._spread(codes, values, True, np.inf)[0] - 1 > (self._spread(codes, values)[0] - 1) / 2
 
+    @cached_property
     def _indicators(self) -> list[Floats]:
         return [1.0 * (self.level == level) for level in range(1, self.level.max() + 1)]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from causalcli.arrays import Ints, centred_ranks
+from causalcli.arrays import Ints, centred, centred_ranks
 from causalcli.study.covariates import Covariate
 from causalcli.study.structure.associations import Associations, disagreement, within_share
 from causalcli.study.structure.dependence import ONE_LEVEL
@@ -71,7 +71,7 @@ def hidden_periods(column: Column, evidence: Associations) -> Ints | None:
     fine = stretches(max(PERIODS, math.isqrt(rows) // 2))
     level_changes = np.mean(np.diff(evidence.level[order]) != 0)
     ranks = centred_ranks(np.nan_to_num(evidence.y), np.ones(len(every)))
-    within = ranks - (np.bincount(fine, ranks) / np.bincount(fine))[fine]
+    within = centred(ranks, np.ones(len(every)), fine)
     by_level = level_changes <= 0.7 * within_share(fine, evidence.level) * disagreement(evidence.level)
     by_outcome = np.mean(np.diff(ranks[order]) ** 2) <= 0.2 * within.var()
     return None if by_level or by_outcome or within_share(fine, evidence.level) <= ONE_LEVEL else fine

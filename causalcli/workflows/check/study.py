@@ -12,7 +12,7 @@ from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.diagnostics.overlap import Overlap, thin_finding, unsupported_finding
 from causalcli.study.loading import Inputs
 from causalcli.study.propensity import is_randomized
-from causalcli.study.structure.copies import excess_copies
+from causalcli.study.structure.copies import EXCESS_COPIES, excess_copies
 from causalcli.tables.names import counted, listed, quoted
 from causalcli.workflows.check.status import Check, graded
 
@@ -23,7 +23,7 @@ MISSING_OUTCOMES = 0.1
 MISSING_OUTCOME_SPREAD = 0.05
 P_VALUE = (0.01, 0.001)
 MISSING_VALUES = 0.5
-EXCESS_DUPLICATES = (0.01, 0.2)
+EXCESS_DUPLICATES = (EXCESS_COPIES, 0.2)
 UNSUPPORTED = 0.1
 IMBALANCE = (0.1, 0.25)
 LEAK = 0.99

@@ -12,6 +12,7 @@ from causalcli.notices import Notice
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.vetting import vetted
+from causalcli.study.data import is_binary
 from causalcli.study.loading import Inputs
 from causalcli.study.units import outcomes_in
 from causalcli.tables.column import Column
@@ -92,9 +93,8 @@ def _with_own_outcome(inputs: Inputs | None, column: Column | None) -> Inputs | 
     if inputs is None or column is None:
         return inputs
     y = outcomes_in(column)
-    binary = bool(np.isin(y[~np.isnan(y)], (0, 1)).all())
     study, records = (
-        replace(inputs.study, y=y[inputs.rows], binary=binary),
+        replace(inputs.study, y=y[inputs.rows], binary=is_binary(y)),
         replace(inputs.records, y=y[np.unique(inputs.rows)]),
     )
     return replace(inputs, study=study, records=records)
