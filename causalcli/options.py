@@ -1,7 +1,7 @@
 """The commands' options. Each field is the flag of the same name; None means not given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from causalcli.errors import UsageError
 
@@ -33,6 +33,8 @@ class StudyOptions:
     cluster: str | None = None
     propensity: str | None = None
     count: str | None = None
+    modifiers: tuple[str, ...] = ()
+    select_confounders: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,29 @@ class LearnOptions:
 
 
 @dataclass(frozen=True)
-class FitOptions:
+class Questions:
+    """What `fit` and `evaluate` can both be asked of a study."""
+
+    estimand: str | None = None
+    trim: bool = False
+    pairs: bool = False
+    by: tuple[str, ...] = ()
+    projection: tuple[str, ...] = ()
+    benchmark: tuple[str, ...] = ()
+    negative_control: str | None = None
+    against: str | None = None
+
+    @property
+    def asked(self) -> list[str]:
+        """The flags among these that were given."""
+        return ["--" + each.name.replace("_", "-") for each in fields(Questions) if getattr(self, each.name)]
+
+
+@dataclass(frozen=True)
+class FitOptions(Questions):
     no_summary: bool = False
     minimize: bool = False
     maximize: bool = False
-    trim: bool = False
-    against: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,13 +94,10 @@ class ObjectiveOptions:
 
 
 @dataclass(frozen=True)
-class EvaluateOptions:
+class EvaluateOptions(Questions):
     truth: tuple[str, ...] = ()
     truth_only: bool = False
-    by: str | None = None
     placebo: bool = False
-    trim: bool = False
-    against: str | None = None
     seed: int = 0
 
 

@@ -36,9 +36,9 @@ def compare(
     """Rank learners on your data. With --tune, each runs both tuned and untuned."""
     from causalcli.report.compare import page
     from causalcli.tables.writers import check_table_path, table_of, table_writer, with_columns
-    from causalcli.workflows.compare import Comparison, compare
+    from causalcli.workflows.compare import CompareResult, compare
 
-    show.expect(Comparison)
+    show.expect(CompareResult)
     check_outputs([output], tables)
     check_table_path(output)
     if str(output) == "-":

@@ -1,6 +1,5 @@
 """The flags of `fit`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -48,5 +47,5 @@ def fit(
             fitted.write_predictions(predictions)
         fitted.model.save(output)
 
-    shown = page(asdict(fitted.summary), fitted.plot_data)
+    shown = page(fitted.model.summary, fitted.plot_data)
     finish(fitted.summary, shown, show, "Treatment effects", save=save, stdout_taken=taken)

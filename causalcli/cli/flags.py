@@ -24,6 +24,8 @@ from causalcli.options import (
 # Options by the heading that they have in --help.
 study_flag = partial(Option, rich_help_panel="The study")
 learn_flag = partial(Option, rich_help_panel="The learner")
+average_flag = partial(Option, rich_help_panel="Average effects")
+doubt_flag = partial(Option, rich_help_panel="Could it be confounding?")
 read_flag = partial(Option, rich_help_panel="Reading the table")
 output_flag = partial(Option, rich_help_panel="Output")
 objective_flag = partial(Option, rich_help_panel="Recommendations")
@@ -45,13 +47,13 @@ class RunOptions:
     config: Path | None = None
 
 
-_TRIM = study_flag("--trim", help="Estimate only on rows that had a real chance of every level.")
-_AGAINST = output_flag(metavar="COLUMN", help="Plot effects against this in an HTML report, not the top driver.")
 _QUIET = run_flag("-q", "--quiet", help="Print no notes or summary on success.")
 
 FLAGS: dict[type, dict[str, Any]] = {}
 FLAGS[StudyOptions] = {
-    "treatment": study_flag("-t", "--treatment", metavar="COLUMN", help="The level that each row was given."),
+    "treatment": study_flag(
+        "-t", "--treatment", metavar="COLUMN", help="The level that each row was given. Several columns are combined."
+    ),
     "outcome": study_flag(
         "-y", "--outcome", metavar="COLUMN", help="What was measured afterwards: a number or yes/no."
     ),
@@ -70,6 +72,8 @@ FLAGS[StudyOptions] = {
     "weight": study_flag(metavar="COLUMN", help="Sampling weights."),
     "cluster": study_flag(metavar="COLUMN", help="Groups of dependent rows; found unless given, or none."),
     "count": study_flag(metavar="COLUMN", help="Each row stands for this many people."),
+    "modifiers": study_flag(metavar="COLUMNS", help="Effects vary with these alone, and predict needs only these."),
+    "select_confounders": study_flag(help="Leave out covariates that predict only the treatment."),
     "propensity": study_flag(
         metavar="SHARES", help="Known chances of each level: randomized, a=0.7,b=0.3, or a column each."
     ),
@@ -98,12 +102,20 @@ FLAGS[ReadOptions] = {
     "missing": read_flag(metavar="WORDS", help="Words that mean a missing value."),
     "sheet": read_flag(metavar="NAME", help="The sheet of a workbook; the first unless given."),
 }
-FLAGS[FitOptions] = {
+_QUESTIONS = {
+    "estimand": average_flag(metavar="NAME", help="Lead with everybody (ate), the treated (att) or the overlap."),
+    "trim": average_flag(help="Estimate only on rows that had a real chance of every level."),
+    "pairs": average_flag(help="Also compare each level with each other."),
+    "by": average_flag(metavar="COLUMNS", help="Also give the effects in each group, and test that they differ."),
+    "projection": average_flag(metavar="COLUMNS", help="Also regress the effects on these."),
+    "benchmark": doubt_flag(metavar="COLUMNS", help="Bound the effects, were a hidden confounder as strong as these."),
+    "negative_control": doubt_flag(metavar="COLUMN", help="An outcome that the treatment cannot have changed."),
+    "against": output_flag(metavar="COLUMN", help="Plot effects against this in an HTML report, not the top driver."),
+}
+FLAGS[FitOptions] = _QUESTIONS | {
     "no_summary": output_flag(help="Skip the average effects, and the work that only they need."),
     "minimize": objective_flag(help="Less of the outcome is better. The model remembers it."),
     "maximize": objective_flag(help="More of the outcome is better. The model remembers it."),
-    "trim": _TRIM,
-    "against": _AGAINST,
 }
 FLAGS[PredictOptions] = {
     "keep": output_flag(metavar="COLUMNS", help="The input's columns to pass on; all unless given."),
@@ -123,13 +135,10 @@ FLAGS[ObjectiveOptions] = {
         metavar="AMOUNT", help="What one unit of the outcome is worth, in the units of --cost."
     ),
 }
-FLAGS[EvaluateOptions] = {
+FLAGS[EvaluateOptions] = _QUESTIONS | {
     "truth": Option(metavar="COLUMNS", help="The true effects; true_cate_<level> unless given."),
     "truth_only": Option(help="Score against the truth alone, which needs no fitting."),
-    "by": Option(metavar="COLUMN", help="Also give the effects in each group."),
-    "placebo": Option(help="Also estimate the effects of a made-up treatment, which should be zero."),
-    "trim": _TRIM,
-    "against": _AGAINST,
+    "placebo": doubt_flag(help="Also estimate the effects of a made-up treatment, which should be zero."),
     "seed": run_flag(metavar="N", min=0, max=2**30 - 1, help="Seeds every random choice."),
 }
 FLAGS[Scoring] = {

@@ -47,6 +47,16 @@ class Score:
     """How far one more unit of a row's outcome moves its numerator."""
     events: "Events | None" = None
 
+    def linearised(self, weight: Floats) -> "Score":
+        """Without a denominator, and with the same estimate and error: the delta method."""
+        if not isinstance(self.denominator, np.ndarray):
+            return self
+        size = weighted_mean(self.denominator, weight)
+        ratio = weighted_mean(self.numerator, weight) / size
+        values = ratio + (self.numerator - ratio * self.denominator) / size
+        riesz = None if self.riesz is None else self.riesz / size
+        return Score(values, 1.0, self.bias_bound / abs(size), riesz, self.events)
+
 
 @dataclass(frozen=True)
 class Signal:
@@ -84,8 +94,12 @@ class Design(Protocol):
 
     def take(self, rows: Ints) -> Self: ...
 
-    def score(self, contrast: Contrast) -> Score:
-        """For the mean, over rows, of this combination of the outcomes that a row would have at each level."""
+    def score(self, contrast: Contrast, balancing: Contrast | None = None) -> Score:
+        """For the mean, over rows, of this combination of the outcomes that a row would have at each level.
+
+        `balancing` has the weight of a row's residual, were it given each level. It is needed where the coefficients
+        depend on the level given; otherwise it is the coefficient over the propensity.
+        """
 
     def as_given(self) -> Score:
         """For the mean outcome under the levels that were given."""

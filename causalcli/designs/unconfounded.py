@@ -64,27 +64,28 @@ class Unconfounded:
     @cached_property
     def residual(self) -> Floats:
         """Less the groups' fixed effects, and zero where the outcome is missing."""
-        residual = np.nan_to_num(self.study.y - at_level(self.means, self.study.level))
-        return self._absorbed.within(residual) if self._absorbed else residual
+        return self._absorbed.within(self._raw_residual) if self._absorbed else self._raw_residual
 
-    def score(self, contrast: Contrast) -> Score:
+    def score(self, contrast: Contrast, balancing: Contrast | None = None) -> Score:
         """Its mean is right if either the means or the propensities are."""
         plug_in, bias_bound = np.zeros(len(self.study)), 0.0
         riesz: Floats = np.zeros(len(self.study))
         for level, coefficient in contrast.items():
-            weight = (self.study.level == level) * self.inverse
+            weight = balancing[level] * self._answering if balancing else coefficient * self.inverse
+            weight *= self.study.level == level
             plug_in += coefficient * self.means[:, level]
-            riesz += coefficient * weight
-            bias_bound += self._bias_bound(level, np.abs(coefficient) * (1 - weight))
+            riesz += weight
+            if self.unsupported[:, level].any():
+                bias_bound += self._bias_bound(level, np.abs(coefficient) - np.abs(weight))
         if not self._absorbed:
             return Score(plug_in + riesz * self.residual, 1.0, bias_bound, riesz, self.events)
+        # The groups' effects cancel in a difference, but they make a mean outcome vary.
+        plug_in += sum(contrast.values()) * (self._raw_residual - self.residual)
         riesz = self._absorbed.balanced(riesz, contrast)
         return Score(plug_in + self._absorbed.correction(riesz, self.residual), 1.0, bias_bound, riesz, self.events)
 
     def as_given(self) -> Score:
-        level, means = self.study.level, at_level(self.means, self.study.level)
-        retention = at_level(self.chance, level) / at_level(self.propensity, level).clip(1e-300)
-        return Score(means + np.nan_to_num(self.study.y - means) / retention.clip(1e-300))
+        return Score(at_level(self.means, self.study.level) + self._answering * self._raw_residual)
 
     def signal(self, level: int, winsorised: bool = False) -> Signal:
         study, control, treated = self.study, self.chance[:, 0], self.chance[:, level]
@@ -110,6 +111,16 @@ class Unconfounded:
     @cached_property
     def _absorbed(self) -> AbsorbedGroups | None:
         return AbsorbedGroups(self.study) if self.study.groupings else None
+
+    @cached_property
+    def _raw_residual(self) -> Floats:
+        return np.nan_to_num(self.study.y - at_level(self.means, self.study.level))
+
+    @cached_property
+    def _answering(self) -> Floats:
+        """The weight by which a row with an outcome stands for those like it without one."""
+        propensity, chance = (at_level(each, self.study.level).clip(1e-300) for each in (self.propensity, self.chance))
+        return self.study.observed * propensity / chance
 
     @cached_property
     def _calm_residual(self) -> Floats:
@@ -146,8 +157,6 @@ class Unconfounded:
         Where no weighted row of that level stands in for unsupported rows, no residual shows the outcome model's
         error. Allow it one standard deviation, plus all of its distance from the outcomes seen at that level.
         """
-        if not self.unsupported[:, level].any():
-            return 0.0
         unreached = self.unsupported[:, level] * unmatched
         share = weighted_mean(unreached, self.study.weight)
         distance = weighted_mean(unreached * (self.means[:, level] - self.seen[level]), self.study.weight)

@@ -17,8 +17,10 @@ from causalcli.tables.names import counted, listed, quoted
 SAMPLE = 20_000
 POOR_OVERLAP = 0.02
 """The share of a table's rows that may be unsupported at a level before that is pointed out."""
+NO_SUPPORT = 0.1
+"""Likewise, before an average over those rows is a guess."""
 THIN_WEIGHTS = 0.2
-"""Likewise, the effective share of a level's rows."""
+"""The effective share of a level's rows under which its weights are pointed out."""
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,109 @@
-"""Which average is reported. Each is a few lines over a design's score."""
+"""Which average is reported: of what, and over whom. Each is a few lines over a design's score."""
 
-from causalcli.arrays import Ints
-from causalcli.designs.design import Design, effect_of
-from causalcli.inference.estimate import UNKNOWN, Estimate, estimate
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
+
+from causalcli.arrays import Floats, Ints, weighted_mean
+from causalcli.designs.design import Contrast, Design, Events, Score
+from causalcli.inference.estimate import UNKNOWN, Estimate, correlation_of, estimate, ratio_of
+from causalcli.nuisance.propensity import propensity_floor
+from causalcli.study.data import Study
+
+ESTIMANDS = {"ate": "over everybody", "att": "among the treated", "overlap": "among those who could have had either"}
 # Within a group, a level needs this many rows before its effect is stated.
 FEWEST_ROWS = 5
 
 
-def average_effect(design: Design, level: int) -> Estimate:
-    return estimate(design.score(effect_of(level)), design.study)
+@dataclass(frozen=True)
+class Means:
+    """The mean outcomes of the same rows at a level and at the control."""
+
+    mean: Estimate
+    control_mean: Estimate
+    ratio: Estimate | None
 
 
-def average_effects(design: Design) -> list[Estimate]:
-    """Of each level but the control."""
-    return [average_effect(design, level) for level in range(1, design.study.n_levels)]
+@dataclass(frozen=True)
+class Comparison:
+    """One level against another, among the rows of an estimand."""
+
+    design: Design
+    level: int
+    estimand: str = "ate"
+    against: int = 0
+
+    @cached_property
+    def effect(self) -> Estimate:
+        return estimate(self.score(), self.design.study)
+
+    def means(self) -> Means:
+        study = self.design.study
+        scores = [self._score({level: 1.0}).linearised(study.weight) for level in (self.level, self.against)]
+        own, other = (estimate(score, study) for score in scores)
+        return Means(own, other, ratio_of(own, other, correlation_of(scores[0].numerator, scores[1].numerator, study)))
+
+    def score(self, emphasis: Floats | float = 1.0) -> Score:
+        return self._score({self.level: emphasis, self.against: -emphasis})
+
+    @cached_property
+    def counted(self) -> Floats | float:
+        """How much each row counts in the average."""
+        if self.estimand == "ate":
+            return 1.0
+        own, other = (1.0 * (self.design.study.level == level) for level in (self.level, self.against))
+        return own if self.estimand == "att" else (own + other) * (own - self._leaning) ** 2
+
+    @cached_property
+    def balancing(self) -> Contrast:
+        """The weight by which a row, were it given either level, would stand for the rows that count."""
+        propensity, floor = self.design.propensity, propensity_floor(self.design.study)
+        own, other = (np.maximum(propensity[:, level], floor[level]) for level in (self.level, self.against))
+        if self.estimand == "ate":
+            return {self.level: 1 / own, self.against: 1 / other}
+        if self.estimand == "att":
+            return {self.level: 1.0, self.against: propensity[:, self.level] / other}
+        return {self.level: 1 - self._leaning, self.against: self._leaning}
+
+    @cached_property
+    def _leaning(self) -> Floats:
+        """The chance of the level, given that it is one of the two."""
+        own, other = (self.design.propensity[:, level] for level in (self.level, self.against))
+        return own / (own + other).clip(1e-300)
+
+    def _score(self, contrast: Contrast) -> Score:
+        if self.estimand == "ate":
+            return self.design.score(contrast)
+        counted = {level: coefficient * self.counted for level, coefficient in contrast.items()}
+        balancing = {level: coefficient * self.balancing[level] for level, coefficient in contrast.items()}
+        return replace(self.design.score(counted, balancing), denominator=self.counted)
 
 
-def group_effects(design: Design, rows: Ints, levels: list[int] | None = None) -> list[Estimate]:
+def comparisons(design: Design, estimand: str = "ate") -> list[Comparison]:
+    """Of each level with the control."""
+    return [Comparison(design, level, estimand) for level in range(1, design.study.n_levels)]
+
+
+def average_effects(design: Design, estimand: str = "ate") -> list[Estimate]:
+    return [each.effect for each in comparisons(design, estimand)]
+
+
+def group_effects(design: Design, rows: Ints, levels: list[int] | None = None, estimand: str = "ate") -> list[Estimate]:
     """Average effects in a group; unknown where it holds too few rows of the level or of the control."""
     levels = levels or list(range(1, design.study.n_levels))
     if not len(rows):
         return [UNKNOWN] * len(levels)
     group = design.take(rows)
     enough = group.study.tally(group.study.observed) >= FEWEST_ROWS
-    return [average_effect(group, level) if enough[level] and enough[0] else UNKNOWN for level in levels]
+    return [Comparison(group, level, estimand).effect if enough[level] and enough[0] else UNKNOWN for level in levels]
+
+
+def unadjusted_differences(study: Study) -> list[Estimate]:
+    """Each level's mean outcome as it was seen, less the control's."""
+    study = study.complete()
+    given, events = [study.level == level for level in range(study.n_levels)], Events.of(study)
+    means = np.array([weighted_mean(study.y, study.weight * rows) for rows in given])
+    inverses, residual = [rows / weighted_mean(rows, study.weight) for rows in given], study.y - means[study.level]
+    each = ((mean - means[0], inverse - inverses[0]) for mean, inverse in zip(means[1:], inverses[1:], strict=True))
+    return [estimate(Score(gap + riesz * residual, riesz=riesz, events=events), study) for gap, riesz in each]

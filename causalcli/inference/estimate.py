@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, effective_rows, weighted_mean
+from causalcli.arrays import Floats, Ints, centred, effective_rows, weighted_mean
 from causalcli.designs.design import Events, Score
 from causalcli.study.data import Study
 
@@ -48,6 +48,12 @@ class Estimate:
         down, up = (math.hypot(end - self.value, bias_bound) for end in (self.lower, self.upper))
         return replace(self, lower=self.value - down, upper=self.value + up, bias_bound=bias_bound)
 
+    def among(self, count: int) -> "Estimate":
+        """With an interval that holds together with those of so many estimates in all (Šidák)."""
+        stretch = _critical(self.freedom, 0.95 ** (1 / count)) / _critical(self.freedom)
+        lower, upper = (self.value + stretch * (end - self.value) for end in (self.lower, self.upper))
+        return replace(self, lower=lower, upper=upper)
+
     @property
     def p_above_zero(self) -> float:
         """The one-sided p-value against a true value of zero or less."""
@@ -71,14 +77,10 @@ UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan)
 def estimate(score: Score, study: Study, weight: Floats | None = None) -> Estimate:
     """`weight` takes the place of the study's sampling weights."""
     weight = study.weight if weight is None else weight
-    values = score.numerator
-    if isinstance(score.denominator, np.ndarray):  # The delta method.
-        size = weighted_mean(score.denominator, weight)
-        ratio = weighted_mean(values, weight) / size
-        values = ratio + (values - ratio * score.denominator) / size
-    found = average(values, weight, study.cluster, study.count)
+    score = score.linearised(weight)
+    found = average(score.numerator, weight, study.cluster, study.count)
     if score.events and score.riesz is not None and found.se >= 0:
-        found = _score_interval(found, values, score.riesz, score.events, study)
+        found = _score_interval(found, score.numerator, score.riesz, score.events, study)
     return found.allowing_for(score.bias_bound)
 
 
@@ -100,6 +102,49 @@ def average(values: Floats, weight: Floats, cluster: Ints | None = None, count: 
     if not variance > 0:
         return Estimate.around(mean, variance)
     return Estimate.around(mean, math.sqrt(variance), _freedom(float(count @ (parts / variance) ** 2), units))
+
+
+def correlation_of(first: Floats, second: Floats, study: Study) -> float:
+    """Between the errors of their weighted means."""
+    one, other = (by_unit(centred(each, study.weight, None), study) for each in (first, second))
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) or 1.0))
+
+
+def by_unit(values: Floats, study: Study) -> Floats:
+    """Independent parts of the weighted sum of values with a mean of zero. Their squares add up to its variance."""
+    pull = study.weight * values
+    if study.cluster is None:
+        return pull / np.sqrt(study.people_per_row)
+    return np.bincount(study.cluster, pull).astype(float)
+
+
+def ratio_of(top: Estimate, bottom: Estimate, correlation: float) -> Estimate | None:
+    """None where the bottom's interval reaches zero.
+
+    The interval is Fieller's: the ratios r for which top - r * bottom may be zero. Each side's error is read from the
+    interval that it has (Donner and Zou), so rare events and extrapolation are allowed for as they are there.
+    """
+    if bottom.upper < 0:
+        top, bottom = (replace(e, value=-e.value, lower=-e.upper, upper=-e.lower) for e in (top, bottom))
+    if not (bottom.lower > 0 and top.se >= 0):
+        return None
+    ratio = top.value / bottom.value
+    se = math.sqrt(max(top.se**2 + (ratio * bottom.se) ** 2 - 2 * correlation * ratio * top.se * bottom.se, 0))
+    for each in (top, bottom):  # Errors of extrapolation are not shared.
+        correlation *= each.se / (math.hypot(each.se, (each.bias_bound or 0) / 2) or 1.0)
+
+    def end(top_end: float, side: int) -> float:
+        def slack(r: float) -> float:
+            own, other = abs(top_end - top.value), abs((bottom.upper if r * side < 0 else bottom.lower) - bottom.value)
+            variance = own**2 + (r * other) ** 2 - 2 * correlation * own * r * other
+            return math.sqrt(max(variance, 0)) - side * (r * bottom.value - top.value)
+
+        from scipy.optimize import brentq
+
+        far = ratio + side * (top.upper - top.lower + abs(ratio) * (bottom.upper - bottom.lower)) / bottom.lower
+        return brentq(slack, ratio, far) if slack(far) < 0 < slack(ratio) else ratio
+
+    return Estimate(ratio, se / bottom.value, end(top.lower, -1), end(top.upper, 1))
 
 
 def _score_interval(plain: Estimate, values: Floats, riesz: Floats, events: Events, study: Study) -> Estimate:
@@ -136,9 +181,9 @@ def _freedom(concentration: float, units: int) -> float:
     return float(min(units - 1, 2 / unevenness) if unevenness > 0 else units - 1)
 
 
-def _critical(freedom: float) -> float:
+def _critical(freedom: float, confidence: float = 0.95) -> float:
     if freedom > NORMAL_FREEDOM:
-        return NormalDist().inv_cdf(0.975)
+        return NormalDist().inv_cdf((1 + confidence) / 2)
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 0.975))
+    return float(stdtrit(freedom, (1 + confidence) / 2))

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from causalcli.errors import UsageError
 from causalcli.learners.fit import Fit
+from causalcli.learners.modifiers import with_modifiers
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
 from causalcli.regressors import DEFAULT_BASE, check_params
@@ -24,7 +25,10 @@ class Learner:
     """What it stores that derives from single training rows."""
 
     def learn(self, task: Task) -> Fit:
-        return import_module(f"{__name__}.{self.module}").learn(task.prepared)
+        learn = import_module(f"{__name__}.{self.module}").learn
+        return (
+            with_modifiers(learn, task.prepared, "base" in self.uses) if task.study.modifiers else learn(task.prepared)
+        )
 
 
 LEARNERS = {

@@ -57,14 +57,12 @@ def _refit(study: Study, options: LearnOptions, propensity: Given | None, split:
     return fit.response.effects.predict(study.x[split.held])
 
 
-def response_of(task: Task, fit: Fit, summarised: bool) -> Response:
-    """A learner without a baseline takes the outcome model's, if the learner or the summary has fitted one."""
+def response_of(task: Task, fit: Fit) -> Response:
+    """A learner without a baseline takes the outcome model's."""
     response = fit.response
     if not response.has_baseline:
         own = "outcome_model" in learner_named(task.options.learner).uses
-        if not own and not summarised:
-            return response
-        response = response.with_baseline(
-            (task if own else cross_fitted(task)).prepared.outcomes().model, task.study.n_levels
-        )
-    return response.with_baseline(groups, 1) if (groups := task.group_effects) else response
+        outcomes = (task if own else cross_fitted(task)).prepared.outcomes()
+        response = response.with_baseline(outcomes.model, task.study.n_levels)
+    groups = None if task.study.modifiers else task.group_effects
+    return response.with_baseline(groups, 1) if groups else response

@@ -66,6 +66,7 @@ class Task:
     """What --tune chose, for each model of each stage."""
     given_propensity: Given | None = None
     """Fitted on a study that holds this one."""
+    given_folds: Ints | None = None
     _shared: Memo = field(default_factory=Memo)
     _whole: "Task | None" = None
     """The task that this one is the prepared form of."""
@@ -85,6 +86,8 @@ class Task:
     @property
     def folds(self) -> Ints:
         """Each row's fold. With --folds 1 they serve only early stopping and tuning."""
+        if self.given_folds is not None:
+            return self.given_folds
         if whole := self._whole:
             return self._once("folds", lambda: np.unique(whole.folds[whole.study.observed], return_inverse=True)[1])
         return self._once("folds", lambda: assign_folds(self.study, self._fold_count, self.seed))

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from causalcli.arrays import Floats
+from causalcli.arrays import Floats, Ints
 from causalcli.predictors.predictor import Mergeable, Predictor
 from causalcli.predictors.rules import RuleSum
 from causalcli.serialize import stored
@@ -74,6 +74,18 @@ class AtSettings:
         return np.hstack([self.model.predict(np.hstack([x, np.tile(row, (len(x), 1))])) for row in self.settings])
 
 
+@stored("on-columns")
+@dataclass(frozen=True)
+class OnColumns:
+    """A model of some of the covariates."""
+
+    model: Predictor
+    columns: Ints
+
+    def predict(self, x: Floats) -> Floats:
+        return self.model.predict(x[:, self.columns])
+
+
 @stored("crossfade")
 @dataclass(frozen=True)
 class Crossfade:
@@ -126,6 +138,10 @@ def mean_of(parts: Sequence[Predictor], outputs: int) -> Predictor:
 def side_by_side(parts: Sequence[Predictor]) -> Predictor:
     """One output from each part."""
     return mix(zip(parts, np.eye(len(parts))[:, None], strict=True))
+
+
+def on_columns(model: Predictor, columns: Sequence[int]) -> Predictor:
+    return OnColumns(model, np.array(columns))
 
 
 def at_settings(model: Predictor, first: int, settings: Floats) -> Predictor:

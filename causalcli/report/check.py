@@ -6,6 +6,7 @@ from causalcli.tables.names import counted, listed
 from causalcli.workflows.check import CheckResult, LevelOverlap
 
 SHOWN = 30
+ROLES = {"both": "both: confounders", "outcome": "the outcome", "treatment": "the treatment", "neither": "neither"}
 
 
 def page(result: CheckResult) -> Page:
@@ -18,7 +19,7 @@ def page(result: CheckResult) -> Page:
             _overlap([result.control_level, *result.levels]),
             *plots.design_plots(result.design),
         ]
-    return [*blocks, *_covariates(result)]
+    return [*blocks, *_roles(result), *_covariates(result)]
 
 
 def conclusion(result: CheckResult) -> str:
@@ -44,6 +45,19 @@ def _overlap(levels: list[LevelOverlap]) -> Grid:
         for each in levels
     ]
     return Grid(("level", "rows", "effective", "propensity", "under 0.01", "unsupported"), rows)
+
+
+def _roles(result: CheckResult) -> Page:
+    def named(role: str) -> list[str]:
+        found = sorted((each for each in result.covariates if each.role == role), key=lambda c: -(c.overlap_cost or 0))
+        return [each.name + " (costs overlap)" * bool(each.needless) for each in found]
+
+    rows = [(words, listed(names, 12)) for role, words in ROLES.items() if (names := named(role))]
+    return (
+        [Heading("What each covariate predicts, beyond the others"), Grid(("predicts", "covariates"), rows, (0, 1))]
+        if rows
+        else []
+    )
 
 
 def _covariates(result: CheckResult) -> Page:

@@ -6,12 +6,12 @@ from typing import Any
 
 from causalcli.inference.estimate import Estimate
 from causalcli.report.page import Grid, Heading, Page, Paragraph, Plot, formatted, with_error
-from causalcli.workflows.compare import Comparison, DataSet, Standing
+from causalcli.workflows.compare import CompareResult, DataSet, Standing
 
 LOSS_KEY = "Losses are less those of a constant effect, so below zero is better. Standard errors are in brackets."
 
 
-def page(result: Comparison) -> Page:
+def page(result: CompareResult) -> Page:
     return [block for data_set in result.data_sets for block in _data_set(data_set, result.in_sample)]
 
 

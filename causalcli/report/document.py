@@ -2,10 +2,10 @@
 
 import dataclasses
 import json
-import math
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args, get_origin, get_type_hints
+
+from causalcli.plain import plain, shown_fields
 
 SCHEMA_VERSION = 1
 
@@ -13,8 +13,7 @@ Document = dict[str, Any]
 
 
 def document_of(result: Any) -> Document:
-    """The result's fields, less those marked `metadata={"json": False}` and the figures that are None or not finite."""
-    document = {"schema_version": SCHEMA_VERSION, **_plain(result)}
+    document = {"schema_version": SCHEMA_VERSION, **plain(result)}
     notices = document.pop("notices")
     for key, severity in (("warnings", "warning"), ("notes", "note")):
         chosen = (notice for notice in notices if notice["severity"] == severity)
@@ -32,7 +31,7 @@ def figure_names(result: type, forward: Mapping[str, type]) -> list[str]:
     def paths(kind: Any, path: str) -> Iterator[str]:
         if dataclasses.is_dataclass(kind):
             hints = get_type_hints(kind, localns=forward)
-            for name in _shown(kind):
+            for name in shown_fields(kind):
                 yield from paths(hints[name], f"{path}.{name}".lstrip("."))
         elif get_origin(kind) in (dict, Mapping):
             yield from paths(get_args(kind)[1], f"{path}.*")
@@ -43,22 +42,3 @@ def figure_names(result: type, forward: Mapping[str, type]) -> list[str]:
                 yield from paths(inner, path)
 
     return list(dict.fromkeys(["schema_version", *paths(result, "")]))
-
-
-def _shown(result: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(result) if field.metadata.get("json", True)]
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        value = {name: getattr(value, name) for name in _shown(value)}
-    if hasattr(value, "tolist"):  # A numpy array or number.
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        items = ((str(key), _plain(item)) for key, item in value.items())
-        return {key: item for key, item in items if item is not None}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,39 +1,30 @@
 """The page of `causalcli evaluate`. The terminal gets the answer, and report files get every table."""
 
 import math
-from collections.abc import Sequence
 
 from causalcli.inference.estimate import Estimate
+from causalcli.plain import plain
 from causalcli.policy.value import PolicyValue
-from causalcli.report import plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, effect_cells, formatted, with_error
+from causalcli.report import averages, plots
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted, interval, p_text, with_error
 from causalcli.tables.names import listed
-from causalcli.workflows.evaluate.result import Evaluation, Group, LevelEvaluation
+from causalcli.workflows.evaluate.result import Evaluation, LevelEvaluation
 
-# With more levels than this, tables of groups are turned on their side, and the longer ones stay off the terminal.
-FEW_LEVELS = 3
 DRIVERS = 5
 
 
 def page(result: Evaluation) -> Page:
+    figures = plain(result)
     blocks: Page = [Paragraph(_conclusion(result), strong=True)]
     if result.mpehe is not None:
         blocks += _accuracy(result)
     if result.verdict:
-        blocks += _average_effects(result)
+        blocks += averages.effects(figures, "level")
+    blocks += [*averages.differences(figures), *averages.sensitivity(figures), *_placebo(result)]
     if result.plot_data:
-        blocks.append(
-            Details(
-                [
-                    Heading("Plots"),
-                    *plots.result_plots(list(map(vars, result.levels)), result.outcome, result.plot_data),
-                ]
-            )
-        )
+        blocks.append(Details([Heading("Plots"), *plots.result_plots(figures, result.plot_data)]))
     if result.policy:
         blocks += [*_ranking(result), *_policy(result.policy, result.control, result.outcome)]
-    if result.groups:
-        blocks += [Heading(f"By {result.by}"), *_groups(result.by or "", result.groups)]
     return blocks + _who_responds(result)
 
 
@@ -43,28 +34,16 @@ def _conclusion(result: Evaluation) -> str:
     return " ".join([*accuracy, *filter(None, [result.verdict])])
 
 
-def _average_effects(result: Evaluation) -> Page:
-    def row(level: LevelEvaluation) -> list[str]:
-        return [*effect_cells(vars(level), "predicted"), f"{level.robustness:.0%}"]
-
-    header = ["level", "rows", "effect", "std. error", "95% interval", "predicted", "robustness"]
-    blocks: Page = [
-        Heading(f"Average effect on {result.outcome}, against {result.control}"),
-        Grid(header, list(map(row, result.levels))),
-        Paragraph(
-            "Robustness: to erase the effect, a hidden confounder would have to explain that much"
-            " of what the covariates leave unexplained, in both treatment and outcome."
-        ),
+def _placebo(result: Evaluation) -> Page:
+    if result.placebo_passed is None:
+        return []
+    found = "no effect" if result.placebo_passed else "an effect"
+    limit = "It is drawn from the fitted propensities, so it cannot reveal confounding that those miss."
+    rows = [[level.level, _with_error(level.placebo)] for level in result.levels]
+    return [
+        Paragraph(f"A placebo treatment shows {found}. {limit}"),
+        Details([Grid(["level", "placebo effect"], rows)]),
     ]
-    if result.placebo_passed is not None:
-        found = "no effect" if result.placebo_passed else "an effect"
-        limit = "It is drawn from the fitted propensities, so it cannot reveal confounding that those miss."
-        rows = [[level.level, _with_error(level.placebo)] for level in result.levels]
-        blocks += [
-            Paragraph(f"A placebo treatment shows {found}. {limit}"),
-            Details([Grid(["level", "placebo effect"], rows)]),
-        ]
-    return blocks
 
 
 def _accuracy(result: Evaluation) -> Page:
@@ -75,16 +54,21 @@ def _accuracy(result: Evaluation) -> Page:
 
 def _ranking(result: Evaluation) -> Page:
     rows = [
-        [level.level, _p(level.p_value), *map(_with_error, (level.slope, level.autoc, level.qini))]
+        [
+            level.level,
+            formatted(level.predicted, level.se),
+            p_text(level.p_value),
+            *map(_with_error, (level.slope, level.autoc, level.qini)),
+        ]
         for level in result.levels
     ]
     if len(rows) > 1:
-        rows.append(["mean", "", "", *map(_with_error, (result.mean_autoc, result.mean_qini))])
+        rows.append(["mean", "", "", "", *map(_with_error, (result.mean_autoc, result.mean_qini))])
     gains = [[level.level, _with_error(level.loss_gain)] for level in result.levels]
     header = ["effect by quintile", "lowest", "2", "3", "4", "highest", "std. error"]
     return [
         Heading("Against a constant effect (standard errors in brackets)"),
-        Grid(["level", "p", "slope", "AUTOC", "Qini"], rows),
+        Grid(["level", "predicted", "p", "slope", "AUTOC", "Qini"], rows),
         Paragraph(f"Loss gain, the constant's squared error less the model's: {_with_error(result.mean_loss_gain)}."),
         Details([Grid(["level", "loss gain"], gains)] if len(gains) > 1 else []),
         *_if_brief(result, [Grid(header, list(map(_quintiles, result.levels)))]),
@@ -109,7 +93,7 @@ def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Pa
         f"the best single level ({policy.best_level})": policy.over_best_level,
         "what was given": policy.over_given,
     }
-    rows = [[rival, _with_error(gain), _interval(gain)] for rival, gain in rivals.items()]
+    rows = [[rival, _with_error(gain), interval(vars(gain))] for rival, gain in rivals.items()]
     ranked = sorted(policy.shares.items(), key=lambda item: -item[1])
     shares = listed((f"{level} for {share:.0%}" for level, share in ranked if share >= 0.005), 5)
     value = _with_error(policy)
@@ -127,40 +111,16 @@ def _who_responds(result: Evaluation) -> Page:
         blocks.append(Paragraph(f"The predictions vary with {named}."))
     if result.segments:
         note = Paragraph("Half of the rows chose these segments, and the other half estimated their effects.")
-        blocks += _if_brief(result, [*_groups("segment", result.segments), note])
+        blocks += _if_brief(result, [averages.groups("segment", plain(result.segments)), note])
     if not blocks:
         return []
     blocks.insert(0, Heading("Who responds"))
     return [Details(blocks)] if result.heterogeneity_found is False or not result.drivers else blocks
 
 
-def _groups(title: str, groups: Sequence[Group]) -> Page:
-    def cell(level: LevelEvaluation) -> str:
-        return formatted(level.predicted) if level.ate is None else with_error(level.ate, level.se)
-
-    first = groups[0]
-    labels = [level.level + (" (predicted)" if level.ate is None else "") for level in first.levels]
-    header = [title, "rows", *labels, *([] if first.mpehe is None else ["mPEHE"])]
-    rows = [
-        [group.group, f"{group.rows:,}", *map(cell, group.levels), formatted(group.mpehe)][: len(header)]
-        for group in groups
-    ]
-    if len(labels) > max(FEW_LEVELS, len(groups)):
-        header, *rows = map(list, zip(header, *rows, strict=True))
-    return [Grid(header, rows)]
-
-
 def _if_brief(result: Evaluation, blocks: Page) -> Page:
-    return blocks if result.heterogeneity_found and len(result.levels) <= FEW_LEVELS else [Details(blocks)]
+    return blocks if result.heterogeneity_found and len(result.levels) <= averages.FEW_LEVELS else [Details(blocks)]
 
 
 def _with_error(estimate: Estimate | PolicyValue | None) -> str:
     return with_error(estimate.value, estimate.se) if estimate else "-"
-
-
-def _interval(estimate: Estimate) -> str:
-    return f"{formatted(estimate.lower, estimate.se)} to {formatted(estimate.upper, estimate.se)}"
-
-
-def _p(value: float | None) -> str:
-    return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"

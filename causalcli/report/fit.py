@@ -4,38 +4,38 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from causalcli.report import plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, effect_cells
+from causalcli.report import averages, plots
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph
 from causalcli.results.plot_data import PlotData
 from causalcli.tables.names import listed
 
 
 def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
-    verdict: Page = [Paragraph(summary["verdict"], strong=True)] if summary["verdict"] else []
-    pictures = (
-        [Details([*plots.result_plots(summary["levels"], summary["outcome"], plot_data), Heading("Method")])]
-        if plot_data
-        else []
-    )
-    return [*_effects(summary), *verdict, *pictures, *_method(summary)]
-
-
-def _effects(summary: Mapping[str, Any]) -> Page:
-    levels = summary["levels"]
-    against = f"{summary['outcome']}, against {summary['control']} (the control, {summary['control_rows']:,} rows)"
-    if levels[0]["ate"] is None:
-        rows = [[level["level"], f"{level['rows']:,}"] for level in levels]
-        return [Heading(f"Fitted effects on {against}"), Grid([summary["treatment"], "rows"], rows)]
-    header = [summary["treatment"], "rows", "effect", "std. error", "95% interval", "CATE spread"]
-    return [Heading(f"Average effect on {against}"), Grid(header, [effect_cells(level, "cate_sd") for level in levels])]
+    if summary.get("verdict") is None:
+        rows = [[level["level"], f"{level['rows']:,}"] for level in summary["levels"]]
+        against = f"{summary['outcome']}, against {summary['control']} (the control, {summary['control_rows']:,} rows)"
+        return [Heading(f"Fitted effects on {against}"), Grid([summary["treatment"], "rows"], rows), *_method(summary)]
+    doubts = averages.sensitivity(summary)
+    asked = "benchmarked" in summary or "negative_control_outcome" in summary
+    pictures = plots.result_plots(summary, plot_data) if plot_data else []
+    return [
+        *averages.effects(summary, summary["treatment"]),
+        Paragraph(summary["verdict"], strong=True),
+        *averages.differences(summary),
+        *(doubts if asked else [Details(doubts)]),
+        Details([*pictures, Heading("Method")]),
+        *_method(summary),
+    ]
 
 
 def _method(summary: Mapping[str, Any]) -> Page:
-    learner = summary["learner"] + (f" on {summary['base']}" if summary["base"] else "")
+    learner = summary["learner"] + (f" on {summary['base']}" if summary.get("base") else "")
     trimmed = f" and {summary['trimmed_rows']:,} trimmed" if summary["trimmed_rows"] else ""
     blocks: Page = [
         Paragraph(f"Learner {learner}, {summary['rows']:,} rows{trimmed}. Covariates: {listed(summary['features'])}.")
     ]
+    if modifiers := summary.get("modifiers"):
+        blocks.append(Paragraph(f"Effects vary only with {listed(modifiers)}, and predict needs no other column."))
     if summary["left_out"]:
         by_reason = defaultdict(list)
         for name, reason in summary["left_out"].items():
@@ -44,7 +44,7 @@ def _method(summary: Mapping[str, Any]) -> Page:
         blocks.append(Paragraph(f"Left out: {'; '.join(reasons)}."))
     if summary["blend"]:
         rows = [[each["name"], f"{each['weight']:.2f}", f"{each['loss']:.5g}"] for each in summary["blend"]]
-        blocks.append(Grid(["candidate", "weight", "loss"], rows))
+        blocks.append(Details([Grid(["candidate", "weight", "loss"], rows)]))
     if summary["tuned"]:
         rows = [
             [f"{stage} {index}" if len(models) > 1 else stage, settings_text(params) or "the defaults"]

@@ -64,6 +64,11 @@ def with_error(value: float | None, se: float | None) -> str:
     return "-" if value is None or math.isnan(value) else f"{formatted(value, se)} ({formatted(se, se)})"
 
 
-def effect_cells(level: Mapping[str, Any], last: str) -> list[str]:
-    ate, se, lower, upper, extra = (formatted(level[key], level["se"]) for key in ("ate", "se", "lower", "upper", last))
-    return [level["level"], f"{level['rows']:,}", ate, se, f"{lower} to {upper}", extra]
+def interval(estimate: Mapping[str, Any] | None) -> str:
+    if not estimate or "lower" not in estimate:
+        return "-"
+    return " to ".join(formatted(estimate[end], estimate.get("se")) for end in ("lower", "upper"))
+
+
+def p_text(value: float | None) -> str:
+    return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"

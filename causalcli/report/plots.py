@@ -8,7 +8,9 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints
 from causalcli.diagnostics.balance import Imbalance
+from causalcli.inference.estimands import ESTIMANDS
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
+from causalcli.report.averages import effect_of
 from causalcli.report.page import Plot
 from causalcli.results.plot_data import Axis, DesignPlotData, PlotData
 from causalcli.tables.names import printable
@@ -19,25 +21,28 @@ PANELS_ACROSS = 4
 TERMS = 15
 
 
-def result_plots(figures: Sequence[Mapping[str, Any]], outcome: str | None, data: PlotData) -> list[Plot]:
-    """`figures` has each level's, as in JSON."""
-    levels = [each["level"] for each in figures]
-    shown = [_average_effects(levels, figures, outcome)] if outcome else []
+def result_plots(result: Mapping[str, Any], data: PlotData) -> list[Plot]:
+    """`result` is as in JSON."""
+    levels, estimand = [each["level"] for each in result["levels"]], result.get("estimand")
+    effects = [effect_of(each, estimand) for each in result["levels"]]
+    shown = [_average_effects(levels, effects, result["outcome"], ESTIMANDS[estimand])] if estimand else []
     shown.append(_effect_distribution(levels, data.effects))
     shown += [_effects_against(levels, data.effects, data.truth, data.axis)] if data.axis else []
     shown += design_plots(data.design) if data.design else []
     return shown + ([_calibration(levels, data.rankings), _targeting(levels, data.rankings)] if data.rankings else [])
 
 
-def _average_effects(levels: Sequence[str], figures: Sequence[Mapping[str, Any]], outcome: str) -> Plot:
+def _average_effects(levels: Sequence[str], effects: Sequence[Mapping[str, Any]], outcome: str, whom: str) -> Plot:
+    value, lower, upper = ([each.get(key, math.nan) for each in effects] for key in ("value", "lower", "upper"))
+
     def draw(figure: Any) -> None:
         axes, places = _rows(figure, levels), range(len(levels))
-        axes.hlines(places, [each["lower"] for each in figures], [each["upper"] for each in figures], color=BLUE)
-        axes.plot([each["ate"] for each in figures], places, "o", color=BLUE)
+        axes.hlines(places, lower, upper, color=BLUE)
+        axes.plot(value, places, "o", color=BLUE)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.set_xlabel(f"effect on {_short(outcome)}")
 
-    return Plot("Average effects against the control, with 95% intervals.", draw)
+    return Plot(f"Average effects {whom}, against the control, with 95% intervals.", draw)
 
 
 def design_plots(plot_data: DesignPlotData) -> list[Plot]:

@@ -6,9 +6,11 @@ import numpy as np
 
 from causalcli.arrays import Ints, weighted_mean
 from causalcli.designs.design import Design
-from causalcli.diagnostics.overlap import Overlap, mostly_where, overlap, thin_finding, unsupported_finding
+from causalcli.diagnostics.overlap import NO_SUPPORT, Overlap, mostly_where, overlap, thin_finding, unsupported_finding
 from causalcli.errors import DataError
+from causalcli.inference.estimands import ESTIMANDS
 from causalcli.notices import Notice
+from causalcli.options import Questions
 from causalcli.study.encoding import Encoding
 from causalcli.study.units import MIN_LEVEL_ROWS
 from causalcli.tables.names import counted, quoted
@@ -22,12 +24,14 @@ class Population:
     rows: Ints | slice
     overlaps: list[Overlap]
     notices: list[Notice]
+    estimand: str
+    """The one that leads."""
 
 
-def population_of(design: Design, encoding: Encoding, trim: bool) -> Population:
+def population_of(design: Design, encoding: Encoding, questions: Questions) -> Population:
     rows: Ints | slice = slice(None)
     notices = []
-    if trim:
+    if questions.trim:
         rows, notice = _trimmed(design, encoding)
         design, notices = design.take(rows), [notice]
     overlaps = overlap(design)
@@ -36,7 +40,21 @@ def population_of(design: Design, encoding: Encoding, trim: bool) -> Population:
         notices.append(Notice("poor-overlap", f"{finding} {remedy} --trim estimates on the other rows."))
     elif finding := thin_finding(encoding, overlaps):
         notices.append(Notice("thin-overlap", f"{finding} The intervals allow for that; more rows would narrow them."))
-    return Population(design, rows, overlaps, notices)
+    estimand = questions.estimand or _supported_estimand(design, overlaps)
+    if estimand != (questions.estimand or "ate"):
+        message = f"The average over everybody has no support, so the effect {ESTIMANDS[estimand]} leads."
+        notices.append(Notice("other-estimand", f"{message} --estimand chooses another."))
+    return Population(design, rows, overlaps, notices, estimand)
+
+
+def _supported_estimand(design: Design, overlaps: list[Overlap]) -> str:
+    """The widest population for which little has to be extrapolated."""
+    study = design.study
+    if max(each.unsupported_share for each in overlaps) < NO_SUPPORT:
+        return "ate"
+    treated = (study.weight * (study.level == level) for level in range(1, study.n_levels))
+    unmatched = max(weighted_mean(design.unsupported[:, 0], weight) for weight in treated)
+    return "att" if unmatched < NO_SUPPORT else "overlap"
 
 
 def _trimmed(design: Design, encoding: Encoding) -> tuple[Ints, Notice]:

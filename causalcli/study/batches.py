@@ -37,7 +37,9 @@ class CovariateBatches:
         """
         self.table, self.encoding, self._rows, self._seen, self._unseen_as = table, encoding, rows, seen, unseen_as
         self.keep = list(table.columns) if keep is None else table.select(keep, "--keep")
-        self.names = list(map(table.find, encoding.names) if lenient else covariate_columns(table, encoding))
+        needed = encoding.needed
+        found = dict(zip(needed, map(table.find, needed) if lenient else covariate_columns(table, needed), strict=True))
+        self.names = list(map(found.get, encoding.names))
         self.novelties = Novelties(unreadable={} if lenient else None)
 
     def __iter__(self) -> Iterator[tuple[pa.Table, Floats]]:
@@ -60,7 +62,7 @@ class CovariateBatches:
 
 def open_for(encoding: Encoding, source: Source, read: ReadOptions, expect: Sequence[str] = ()) -> Table:
     """A table that should hold a model's covariates, read with the model's words for missing and its notation."""
-    table = open_table(source, read, [*encoding.names, *expect])
+    table = open_table(source, read, [*encoding.needed, *expect])
     table.missing = tuple(dict.fromkeys([*encoding.missing, *table.missing]))
     for covariate in encoding.covariates:
         if covariate.notation and (name := table.find(covariate.name)):
@@ -68,11 +70,11 @@ def open_for(encoding: Encoding, source: Source, read: ReadOptions, expect: Sequ
     return table
 
 
-def covariate_columns(table: Table, encoding: Encoding) -> list[str]:
-    absent = [name for name in encoding.names if table.find(name) is None]
+def covariate_columns(table: Table, covariates: Sequence[str]) -> list[str]:
+    absent = [name for name in covariates if table.find(name) is None]
     others = f" It also needs {listed(map(quoted, absent[1:]))}." if absent[1:] else ""
-    names = [table.require(name, f"The model needs that covariate.{others}") for name in encoding.names]
+    names = [table.require(name, f"The model needs that covariate.{others}") for name in covariates]
     if len(set(names)) < len(names):
-        twins = [own for own, name in zip(encoding.names, names, strict=True) if names.count(name) > 1]
+        twins = [own for own, name in zip(covariates, names, strict=True) if names.count(name) > 1]
         raise DataError(f"The model needs {listed(map(quoted, twins))}, and {table.name} has only one. Add the rest.")
     return names

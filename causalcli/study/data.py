@@ -1,5 +1,6 @@
 """A study as the learners see it: numbers only, with the control as level 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,6 +35,8 @@ class Study:
     """How many people each row stands for."""
     part: Ints | None = None
     """With counts, the people are dealt to parts at random, and a row holds those of one part."""
+    modifiers: tuple[int, ...] = ()
+    """If any, the only columns of x that the estimated effects may vary with."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -66,6 +69,18 @@ class Study:
     def complete(self) -> "Study":
         """The rows that have an outcome."""
         return self if self.observed.all() else self.take(np.flatnonzero(self.observed))
+
+    def blind_to(self, columns: Sequence[int]) -> "Study":
+        """With these covariates made constant."""
+        x = self.x.copy()
+        x[:, list(columns)] = 0
+        return replace(self, x=x)
+
+    def only(self, columns: Sequence[int]) -> "Study":
+        """With these covariates alone."""
+        modifiers = tuple(columns.index(column) for column in self.modifiers)
+        categories = tuple(self.categories[column] for column in columns)
+        return replace(self, x=self.x[:, list(columns)], categories=categories, modifiers=modifiers)
 
     def take(self, rows: Ints) -> "Study":
         names = ("x", "level", "y", "cluster", "known_propensity", "count", "part")

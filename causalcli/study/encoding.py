@@ -75,6 +75,11 @@ class Encoding:
         return tuple(covariate.name for covariate in self.covariates)
 
     @property
+    def needed(self) -> tuple[str, ...]:
+        """The covariates that the effects are predicted from."""
+        return self.options.modifiers or self.names
+
+    @property
     def categories(self) -> tuple[int, ...]:
         return tuple(covariate.categories for covariate in self.covariates)
 
@@ -85,11 +90,13 @@ class Encoding:
     def encode(
         self, columns: Iterable[Column | None], x: Floats, novelties: Novelties, unseen_as: float = np.nan
     ) -> None:
-        """Fill `x` from the covariates' columns, given in the order of `names`."""
-        by_column = np.empty(x.shape[::-1], np.float32)
+        """Fill `x` from the covariates' columns, given in the order of `names`. One that is None is left at zero."""
+        by_column = np.zeros(x.shape[::-1], np.float32)
         for values, covariate, column in zip(by_column, self.covariates, columns, strict=True):
+            if column is None:
+                continue
             try:
-                values[:], unseen = covariate.encode(column) if column else (np.nan, NO_ROWS)
+                values[:], unseen = covariate.encode(column)
             except DataError as error:
                 if novelties.unreadable is None:
                     raise

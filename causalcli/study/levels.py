@@ -1,5 +1,6 @@
 """The treatment's levels: which there are, which is the control, and each row's code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,9 +31,24 @@ class Levels:
     edges: tuple[float, ...] = ()
     """With --bins, the upper end of each bin but the last."""
     exact: bool = False
+    parts: tuple["Levels", ...] = ()
+    """With several treatment columns, each one's own levels."""
+    combinations: tuple[tuple[int, ...], ...] = ()
+    """Then each level's code in each of those."""
 
-    def codes(self, column: Column) -> Ints:
+    def codes(self, column: Column, *others: Column) -> Ints:
         """Each row's level, or -1 where it has none."""
+        if len(others) + 1 != max(len(self.parts), 1):
+            raise UsageError(
+                f"The model's treatment has {counted(max(len(self.parts), 1), 'column')}. Name as many with -t."
+            )
+        if self.parts:
+            seen, codes = combinations_in(self.parts, [column, *others])
+            found = np.array(
+                [*(self.combinations.index(each) if each in self.combinations else -1 for each in seen), -1]
+            )
+            column.refuse_any((codes >= 0) & (found[codes] < 0), "is in a combination that the model lacks. Fit again.")
+            return found[codes]
         if self.edges and self.doses:
             values = column.numbers()
             return np.where(np.isnan(values), -1, np.argsort(self.doses)[np.searchsorted(self.edges, values)])
@@ -44,6 +60,15 @@ class Levels:
                 known = listed(map(quoted, self.labels))
                 column.refuse_any(codes == code, f"is none of the model's levels ({known}). Correct it, or fit again.")
         return found[codes]
+
+
+def combinations_in(parts: Sequence[Levels], columns: Sequence[Column]) -> tuple[list[tuple[int, ...]], Ints]:
+    """Those of the parts' codes that occur, in order, and each row's; -1 where a part is missing."""
+    given = np.column_stack([part.codes(column) for part, column in zip(parts, columns, strict=True)])
+    whole, codes = (given >= 0).all(axis=1), np.full(len(given), -1)
+    sizes = [len(part.labels) for part in parts]
+    seen, codes[whole] = np.unique(np.ravel_multi_index(tuple(given[whole].T), sizes), return_inverse=True)
+    return list(map(tuple, np.column_stack(np.unravel_index(seen, sizes)).tolist())), codes
 
 
 def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[Notice]]:

@@ -16,6 +16,7 @@ from causalcli.study.counts import as_people
 from causalcli.study.covariates import IDENTIFIER, MAX_CATEGORIES, MIN_CATEGORY_ROWS, Covariate, learn_covariate
 from causalcli.study.data import Study, is_binary
 from causalcli.study.encoding import Encoding, Novelties
+from causalcli.study.factorial import learn_combinations
 from causalcli.study.levels import learn_levels
 from causalcli.study.structure import Structure, find_structure
 from causalcli.study.structure.copies import repeated_rows
@@ -68,7 +69,8 @@ def read_study(
     pool = roles.covariate_pool(table, options, reserved)
     with stage(f"Reading {table.name}"):
         cache, suspects = cache_study(table, options, [*pool.names, *also], as_typed={*pool.categorical, *also})
-        levels, notices = learn_levels(cache.column(options.treatment), options)
+        given = list(map(cache.column, roles.treatment_columns(table, options)))
+        levels, notices = learn_combinations(given, options) if given[1:] else learn_levels(given[0], options)
         units = find_units(cache, levels, options)
         learnt = {
             name: learn_covariate(cache.column(name).where(units.kept), name in pool.categorical, name in pool.chosen)
@@ -77,6 +79,7 @@ def read_study(
         structure = find_structure(cache, suspects, learnt, units, options)
         covariates, left_out = _covariates_of(learnt, structure, pool)
         notices += _covariate_notices(covariates, left_out, pool.chosen)
+        options = replace(options, modifiers=_modifiers(table.select(options.modifiers, "--modifiers"), left_out))
         encoding = Encoding(covariates, levels, asdict(options), table.missing)
         columns = {name: cache.column(name) for name in also}
         x = encode_cached(cache, encoding, units.kept, Novelties())
@@ -88,8 +91,9 @@ def cache_study(
 ) -> tuple[ColumnCache, list[str]]:
     """The columns with a role, those of `names`, and those that may be the unit of assignment; and the last's names."""
     with_roles = roles.role_columns(table, options)
-    suspects = possible_units(table, options.treatment, set(with_roles) - {options.cluster})
-    numeric = {*with_roles, *names} - {options.treatment, options.cluster or "", *as_typed}
+    treatments = roles.treatment_columns(table, options)
+    suspects = possible_units(table, treatments, set(with_roles) - {options.cluster})
+    numeric = {*with_roles, *names} - {*treatments, options.cluster or "", *as_typed}
     cache = ColumnCache(table, [*with_roles, *names, *suspects], numeric)
     if ends_in_total(cache.column(options.outcome)):
         cache.drop_last_row()
@@ -100,7 +104,7 @@ def cache_study(
 def encode_cached(cache: ColumnCache, encoding: Encoding, kept: Bools, novelties: Novelties) -> Floats:
     """The covariates of the kept rows. This empties the cache."""
     x, done = np.empty((int(kept.sum()), len(encoding.names)), np.float32), 0
-    for rows, columns in cache.drain(covariate_columns(cache.table, encoding)):
+    for rows, columns in cache.drain(covariate_columns(cache.table, encoding.names)):
         own = kept[rows.start : rows.stop]
         start, done = done, done + int(own.sum())
         encoding.encode((column.where(own) for column in columns), x[start:done], novelties)
@@ -131,6 +135,7 @@ def assembled(
         groupings=tuple(structure.groupings.values()),
         splits_clusters=structure.splits_clusters,
         count=units.count,
+        modifiers=tuple(map(encoding.names.index, encoding.options.modifiers)),
     )
     notices, rows = [*table.notices, *notices, *units.notices, *structure.notices], np.flatnonzero(units.kept)
     if study.cluster is None and encoding.options.cluster is None and (repeats := repeated_rows(study)):
@@ -155,6 +160,13 @@ def _covariates_of(
         reasons = listed(f"{quoted(name)} ({reason})" for name, reason in left_out.items()) or "there are no others"
         raise DataError(f"No column is left to be a covariate: {reasons}. Name at least one that varies with -x.")
     return covariates, left_out
+
+
+def _modifiers(names: list[str], left_out: dict[str, str]) -> tuple[str, ...]:
+    for name in names:
+        if name in left_out:
+            raise DataError(f"--modifiers names {quoted(name)}, which is no covariate ({left_out[name]}). Take it out.")
+    return tuple(names)
 
 
 def _covariate_notices(covariates: Sequence[Covariate], left_out: dict[str, str], chosen: set[str]) -> list[Notice]:

@@ -28,21 +28,28 @@ def stated_cluster(options: StudyOptions) -> str | None:
     return None if options.cluster == NO_CLUSTER else options.cluster
 
 
+def treatment_columns(header: Header, options: StudyOptions) -> list[str]:
+    """Commas set several apart, unless a column has that very name."""
+    names = [options.treatment] if header.find(options.treatment) else options.treatment.split(",")
+    return [header.find(name) or name for name in names]
+
+
 def with_table_names(header: Header, options: StudyOptions, reason: str = "") -> StudyOptions:
     """The options with each role's column as the table spells it."""
     cluster = stated_cluster(options)
+    treatments = [
+        header.require(n, reason or "Name the treatment with -t.") for n in treatment_columns(header, options)
+    ]
     options = replace(
         options,
-        treatment=header.require(options.treatment, reason or "Name the treatment with -t."),
+        treatment=",".join(treatments),
         outcome=header.require(options.outcome, reason or "Name the outcome with -y."),
         weight=options.weight and header.require(options.weight, reason or "It is needed for --weight."),
         count=options.count and header.require(options.count, reason or "It is needed for --count."),
         cluster=header.require(cluster, reason or "It is needed for --cluster.") if cluster else options.cluster,
     )
     named = [
-        name
-        for name in (options.treatment, options.outcome, options.weight, options.count, stated_cluster(options))
-        if name
+        name for name in (*treatments, options.outcome, options.weight, options.count, stated_cluster(options)) if name
     ]
     for name in named:
         if named.count(name) > 1:
@@ -57,7 +64,7 @@ def role_columns(header: Header, options: StudyOptions) -> dict[str, str]:
         (options.count, "the count"),
         (options.weight, "the weight"),
         (options.outcome, "the outcome"),
-        (options.treatment, "the treatment"),
+        *((name, "the treatment") for name in treatment_columns(header, options)),
     ]
     return roles | {name: role for name, role in named if name}
 
@@ -71,12 +78,17 @@ def covariate_pool(header: Header, options: StudyOptions, reserved: Sequence[str
     if not options.features and not options.exclude:
         raise _features_required(header, barred)
     patterns = [pattern for pattern in options.features if pattern != "all"]
-    chosen = header.select(patterns, "-x")
-    pool = list(header.columns) if len(patterns) < len(options.features) or not patterns else chosen
+    everything, roles = (
+        "all" in options.features or not patterns,
+        (*treatment_columns(header, options), options.outcome),
+    )
+    chosen = list(dict.fromkeys([*header.select(patterns, "-x"), *header.select(options.modifiers, "--modifiers")]))
+    pool, patterns = list(header.columns) if everything else chosen, [*patterns, *options.modifiers]
     # A glob or a range steps over the other roles. Only a name can insist on one.
     for name in filter(None, (header.find(part) for pattern in patterns for part in pattern.split(","))):
-        if name in (options.treatment, options.outcome):
-            raise UsageError(f"{quoted(name)} is {barred[name]}, so it cannot be a covariate. Take it out of -x.")
+        if name in roles:
+            flag = "--modifiers" if name in header.select(options.modifiers, "--modifiers") else "-x"
+            raise UsageError(f"{quoted(name)} is {barred[name]}, so it cannot be a covariate. Take it out of {flag}.")
         barred.pop(name, None)
     barred |= dict.fromkeys(header.select(options.exclude, "--exclude"), "excluded")
     names = [header.require(name) for name in pool if name not in barred]
@@ -85,7 +97,6 @@ def covariate_pool(header: Header, options: StudyOptions, reserved: Sequence[str
     categorical = header.select(options.categorical, "--categorical")
     if strangers := [name for name in categorical if name not in pool]:
         raise UsageError(f"--categorical names {listed(map(quoted, strangers))}, which -x does not. Add it to -x.")
-    roles = (options.treatment, options.outcome)
     left_out = {name: barred[name] for name in pool if name in barred and name not in roles}
     return CovariatePool(names, set(chosen), set(categorical), left_out)
 

@@ -1,6 +1,6 @@
 """Which rows are units of the study, with each one's level, outcome, weight, count and stated cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,7 +11,7 @@ from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.study.levels import Levels
 from causalcli.study.propensity import known_propensity
-from causalcli.study.roles import stated_cluster
+from causalcli.study.roles import stated_cluster, treatment_columns
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -35,9 +35,10 @@ class Units:
 
 def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Units:
     column = cache.column
-    treatment = column(options.treatment)
-    treatment.refuse_dashes_for_zero()
-    level = levels.codes(treatment)
+    treatments = list(map(column, treatment_columns(cache.table, options)))
+    for treatment in treatments:
+        treatment.refuse_dashes_for_zero()
+    level = levels.codes(*treatments)
     kept, notices = level >= 0, []
     if untreated := int((~kept).sum()):
         notices.append(Notice("no-treatment", f"Left out for lack of a treatment: {counted(untreated)}."))
@@ -61,7 +62,9 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
     observed = ~np.isnan(y)
     if not observed.any():
         raise DataError(f"No row has both a treatment and an outcome in {quoted(options.outcome)}. Check -y.")
-    _refuse_small_levels(treatment.where(kept), level, count * observed, cluster, levels)
+    _refuse_small_levels(
+        replace(treatments[0].where(kept), name=options.treatment), level, count * observed, cluster, levels
+    )
     if np.ptp(y[observed]) == 0:
         raise DataError(
             f"The outcome {quoted(options.outcome)} is {np.nanmax(y):g} in every row, so it shows no effect. Check -y."

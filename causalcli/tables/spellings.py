@@ -1,6 +1,5 @@
 """When two labels are the same label: 1 and 1.0, `Email` and `email `."""
 
-import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -9,6 +8,9 @@ from causalcli.tables.names import inert, normalize, tidy
 from causalcli.tables.numbers import number
 
 _SAME = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+_GRADES = ("none", "very low", "low", "small", "mild", "medium", "moderate", "high", "large", "severe", "very high")
+_NUMBER = re.compile(r"(?:(?<![\w%.)])-)?[0-9]+(?:[.,][0-9]+)*")
+_BELOW = re.compile(r"[<≤]|\b(?:under|below|up to|(?:less|fewer)(?: than)?)\b")
 
 
 def display(label: str, decimal: str | None = None) -> str:
@@ -26,10 +28,20 @@ def key(label: str, decimal: str | None = ".") -> str:
     return re.sub(r"(?<=[^\W\d])\.$", "", text)
 
 
-def natural_order(label: str, decimal: str | None) -> tuple[float, str, str]:
-    """Words by the alphabet, then numbers by value."""
-    value = number(label, decimal)
-    return -math.inf if value is None else value, normalize(label), label
+def natural_order(label: str, decimal: str | None) -> tuple[bool, str, list[float], str, str]:
+    """Grades such as low and high by rank, other words by the alphabet, then numbers and ranges by value."""
+    text = normalize(label)
+    if (value := number(label, decimal)) is not None:
+        return True, "", [value, 0], text, label
+    if text in _GRADES:
+        return False, "", [_GRADES.index(text)], text, label
+    if not (first := _NUMBER.search(text)):
+        return False, text, [], text, label
+    stem, below = _BELOW.subn("", text[: first.start()])
+    stem = re.sub(r"over|above|more than|at least|from|[\W_]", "", stem)
+    lean = -1 if below or _BELOW.search(text[first.end() :]) else 1
+    values = [number(each, decimal) or number(each, ".") or 0.0 for each in _NUMBER.findall(text)]
+    return not stem, stem, [values[0], lean, *values[1:]], text, label
 
 
 def families(labels: Sequence[str], counts: Sequence[int], decimal: str | None) -> list[list[int]]:

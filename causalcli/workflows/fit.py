@@ -1,6 +1,5 @@
 """`fit`: from a table to a model, with the average effects."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
@@ -11,6 +10,7 @@ import numpy as np
 
 from causalcli import __version__
 from causalcli.arrays import Floats, Ints, sample_rows, weighted_sd
+from causalcli.designs import design_of
 from causalcli.designs.design import Design, unsupported_share
 from causalcli.diagnostics.drift import profile_of
 from causalcli.diagnostics.fingerprint import fingerprint
@@ -26,13 +26,18 @@ from causalcli.model.unknowns import Unknowns
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
+from causalcli.plain import plain
 from causalcli.policy.objective import stated_direction
+from causalcli.predictors.combine import on_columns
 from causalcli.predictors.response import Response
 from causalcli.regressors import DEFAULT_BASE
 from causalcli.regressors.contract import Params
-from causalcli.results.levels import LevelResult, level_results
+from causalcli.results.answers import Answers, Inquiry, columns_asked, grouped
+from causalcli.results.groups import Groupable, members_of
+from causalcli.results.levels import LevelResult
 from causalcli.results.plot_data import Against, PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.population import Population, population_of
+from causalcli.results.selection import with_selected_confounders
 from causalcli.results.vetting import vetted
 from causalcli.study.effect_columns import TRUE, columns_by_level, true_effects
 from causalcli.study.level_columns import level_columns
@@ -51,7 +56,7 @@ class LevelSummary(LevelResult):
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Answers):
     """What `fit` reports. The model keeps it for `inspect`."""
 
     treatment: str
@@ -69,6 +74,7 @@ class Summary:
     notices: list[Notice]
     verdict: str | None = None
     heterogeneity_found: bool | None = None
+    modifiers: list[str] | None = None
     cluster: str | None = None
     fixed_effects: list[str] = field(default_factory=list)
     trimmed_rows: int = 0
@@ -109,11 +115,13 @@ def fit(
     summarise, against, direction = not options.no_summary, options.against, stated_direction(options)
     if against and not plots:
         raise UsageError("--against chooses the axis of a report's plot, and no report is asked for. Leave it out.")
-    if (options.trim or against) and not summarise:
-        raise UsageError("--trim and --against shape the summary, and --no-summary skips it. Give one or the other.")
+    if options.asked and not summarise:
+        raise UsageError(f"{options.asked[0]} shapes the summary, and --no-summary skips it. Give one or the other.")
     table = open_study(source, read, study)
-    plotted = [*filter(None, [against]), *columns_by_level(table, TRUE).values()] if plots else []
-    inputs = vetted(read_study(table, read, study, also=plotted))
+    also = [*columns_asked(table, options), *(columns_by_level(table, TRUE).values() if plots else ())]
+    inputs = with_selected_confounders(vetted(read_study(table, read, study, also)))
+    inquiry = Inquiry.of(inputs, options, learn.seed)
+    members = {name: members_of(inputs.column(name)) for name in table.select(options.by, "--by")}
     axis = as_covariate(inputs.column(against)) if against else None
     task, encoding = Task(inputs.study, learn), inputs.encoding
     learnt = learner_named(learn.learner).learn(task)
@@ -122,17 +130,29 @@ def fit(
     support = plot_data = None
     if summarise and held_out is not None:
         design = held_out_design(task, learnt)
-        support = Support(cross_fitted(task).propensity.model, design.cutoffs, unsupported_share(design))
-        population = population_of(design, encoding, options.trim)
+        support = _support(cross_fitted(task), design)
+        population = population_of(design, encoding, options)
         calibration = verdict(population.design, held_out[population.rows], task.folds[population.rows])
-        summary = _with_estimates(summary, population, encoding.labels, calibration, learnt.response)
+        summary = _with_estimates(summary, inquiry, population, calibration, learnt.response)
+        places = np.arange(len(held_out))[population.rows]
+        rows = Groupable(encoding.labels[1:], held_out, task.study.weight, None, population, places)
+        summary = replace(summary, **grouped([rows.grouping(*each) for each in members.items()]))
         plot_data = _plot_data(inputs, design, population, held_out, task.folds, axis) if plots else None
-    response, profile = response_of(task, learnt, summarise), profile_of(task.study.x, task.study.categories)
+    response, profile = response_of(task, learnt), profile_of(task.study.x, task.study.categories)
     training = Training(profile, fingerprint(inputs.records.complete()), support, Unknowns.of(task.study, response))
     model = Model(
-        encoding, response, task.study.binary, asdict(learn), asdict(summary), _versions(), training, direction
+        encoding, response, task.study.binary, asdict(learn), plain(summary), _versions(), training, direction
     )
     return FitResult(model, summary, inputs, held_out, plot_data)
+
+
+def _support(task: Task, design: Design) -> Support:
+    """It takes only the columns that `predict` has."""
+    if not (modifiers := task.study.modifiers):
+        return Support(task.propensity.model, design.cutoffs, unsupported_share(design))
+    narrow = Task(replace(task.study.only(modifiers), known_propensity=None), LearnOptions(seed=task.seed))
+    design = design_of(narrow, means=np.zeros_like(design.propensity))
+    return Support(on_columns(narrow.propensity.model, modifiers), design.cutoffs, unsupported_share(design))
 
 
 def _summary(inputs: Inputs, task: Task, learnt: Fit) -> Summary:
@@ -152,6 +172,7 @@ def _summary(inputs: Inputs, task: Task, learnt: Fit) -> Summary:
         learner=options.learner,
         base=(options.base or DEFAULT_BASE) if "base" in learner.uses else None,
         features=list(encoding.names),
+        modifiers=list(encoding.options.modifiers) or None,
         left_out=inputs.left_out,
         blend=list(learnt.blend),
         tuned=task.tuned,
@@ -162,21 +183,23 @@ def _summary(inputs: Inputs, task: Task, learnt: Fit) -> Summary:
 
 
 def _with_estimates(
-    summary: Summary, population: Population, labels: Sequence[str], calibration: Verdict, response: Response
+    summary: Summary, inquiry: Inquiry, population: Population, calibration: Verdict, response: Response
 ) -> Summary:
     study = population.design.study
     rows = sample_rows(len(study), SPREAD_ROWS, seed=0)
     spreads = [weighted_sd(each, study.weight[rows]) for each in response.effects.predict(study.x[rows]).T]
-    each = zip(level_results(population, labels, calibration), spreads, calibration.slopes, strict=True)
+    answers, levels, notices = inquiry.answer(population, calibration)
+    each = zip(levels, spreads, calibration.slopes, strict=True)
     return replace(
         summary,
+        **vars(answers),
         rows=study.people,
         control_rows=population.overlaps[0].rows,
         trimmed_rows=summary.rows - study.people,
         levels=[LevelSummary(**vars(level), cate_sd=spread, slope=slope.value) for level, spread, slope in each],
-        verdict=verdict_words(labels[1:], calibration),
+        verdict=verdict_words([level.level for level in levels], calibration),
         heterogeneity_found=any(calibration.found),
-        notices=summary.notices + population.notices,
+        notices=summary.notices + population.notices + notices,
     )
 
 

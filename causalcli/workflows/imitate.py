@@ -40,6 +40,8 @@ def lookalike_world(
     check_knobs("--from", knobs, [*knobs_of(Knobs), "generator"])
     if generator not in GENERATORS:
         raise UsageError(f"There is no generator {generator!r}. Choose {' or '.join(GENERATORS)}.")
+    if options.modifiers or options.select_confounders:
+        raise UsageError("--modifiers and --select-confounders shape an analysis, not a table. Give them to fit.")
     inputs = read_study(source, read or ReadOptions(), options)
     if inputs.study.count is not None:
         raise UsageError("--from draws one outcome for each row, so it cannot take --count. Give a row per person.")

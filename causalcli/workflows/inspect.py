@@ -34,11 +34,12 @@ def inspect(path: Path) -> Inspection:
     model, version = model_and_format(path)
     summary = dict(model.summary)
     notices = [Notice(**notice) for notice in summary.pop("notices")]
+    needed = (each for each in model.encoding.covariates if each.name in model.encoding.needed)
     return Inspection(
         format=version,
         intervals=model.response.half_width is not None,
         binary_outcome=model.binary,
-        covariates=[CovariateEntry(c.name, c.kind, c.values or None, c.has_missing) for c in model.encoding.covariates],
+        covariates=[CovariateEntry(c.name, c.kind, c.values or None, c.has_missing) for c in needed],
         options={**model.encoding.roles, **model.options},
         versions=model.versions,
         summary=summary,

@@ -48,10 +48,7 @@ class Predictions:
             learner = self.model.options["learner"]
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
         if self.options.outcomes and not self.model.response.has_baseline:
-            raise UsageError(
-                "This model holds no baseline, so it has no --outcomes: it was fitted with --no-summary,"
-                " or saved in format 1. Fit it again, without that flag."
-            )
+            raise UsageError("A model of format 1 holds no baseline, so it has no --outcomes. Fit it again.")
         if self.options.support and self.model.training.support is None:
             raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
         objective = (

@@ -103,7 +103,7 @@ def test_a_number_that_a_sheet_holds_as_text_may_be_in_doubt(tmp_path):
 def test_stata_gives_value_labels(tmp_path, frame):
     labels = {"treatment": {0: "placebo", 1: "low", 2: "high"}}
     frame.to_stata(tmp_path / "t.dta", write_index=False, version=118, value_labels=labels)
-    assert study_of(tmp_path / "t.dta").encoding.labels == ("placebo", "high", "low")
+    assert study_of(tmp_path / "t.dta").encoding.labels == ("placebo", "low", "high")
 
 
 def test_json_lines_keep_their_spelling_and_may_omit_keys(tmp_path):

@@ -6,7 +6,7 @@ from worlds import study_of, world
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.diagnostics.sensitivity import robustness
 from causalcli.inference.accuracy import accuracy
-from causalcli.inference.estimands import average_effect, average_effects, group_effects
+from causalcli.inference.estimands import Comparison, average_effects, group_effects
 from causalcli.inference.estimate import average
 from causalcli.inference.losses import dr_loss, r_constant, r_loss
 
@@ -72,7 +72,7 @@ def test_an_extrapolated_effect_gets_a_wide_interval(believed):
     means = np.column_stack([np.zeros(4000), np.where(x > 0, 1, 1.7)])
     design = Unconfounded.of(study, means, np.column_stack([1 - chance, chance]))
     assert not covers(average(design.signal(1).values, study.weight), 1)
-    assert covers(average_effect(design, 1), 1)
+    assert covers(Comparison(design, 1).effect, 1)
     assert (design.unsupported[:, 1] == (x <= 0)).all()
     assert group_effects(design, np.flatnonzero(x > 0))[0].se < 0.06
     assert np.isnan(group_effects(design, np.flatnonzero(x <= 0))[0].value)
@@ -94,5 +94,5 @@ def test_robustness_is_the_strength_of_a_confounder_that_made_the_whole_effect()
     y = hidden * np.sqrt(0.16 / 0.84) + np.sqrt(0.84) * rng.normal(size=200_000)
     means = np.tile([y[level == 0].mean(), y[level == 1].mean()], (200_000, 1))
     design = Unconfounded.of(study_of(np.zeros((200_000, 1)), level, y), means, np.full((200_000, 2), 0.5))
-    erases, reaches = robustness(design, 1)
+    erases, reaches = robustness(Comparison(design, 1))
     assert 0.155 < erases < 0.18 and 0.14 < reaches < erases

@@ -82,7 +82,7 @@ def test_fit_says_where_it_extrapolates_and_trim_leaves_those_rows_out(shop, lop
     assert shop.summary["warnings"] == [] and shop.summary["heterogeneity_found"]
     flags = ("fit", saved(lopsided), "-x", "all", "--learner", "t", "-o", tmp_path / "model.pkl", "--json")
     whole, trimmed = succeed(*flags).json, succeed(*flags, "--trim").json
-    assert [each["code"] for each in whole["warnings"]] == ["poor-overlap"]
+    assert [each["code"] for each in whole["warnings"]] == ["poor-overlap", "other-estimand"]
     guessed, measured = whole["levels"][1], trimmed["levels"][1]
     assert guessed["bias_bound"] > guessed["se"] and not measured.get("bias_bound")
     assert guessed["upper"] - guessed["lower"] > 1.5 * (measured["upper"] - measured["lower"])

@@ -76,7 +76,9 @@ def test_the_reports_of_a_study(reported, kind):
     table_of(kind, 1).to_csv("past.csv", index=False)
     table_of(kind, 2).to_csv("new.csv", index=False)
     fit = reported("fit past.csv -x all --learner t --base linear --folds 2 -o m.pkl")
-    evaluation = reported("evaluate new.csv -m m.pkl --by region --cost 1=0.5 --budget 90")
+    evaluation = reported(
+        "evaluate new.csv -m m.pkl --by region,x --pairs --projection x --benchmark x --cost 1=0.5 --budget 90"
+    )
     assert fit["heterogeneity_found"] == evaluation["heterogeneity_found"] == kind.varied
     assert ("mpehe" in evaluation, "policy" in evaluation) == (kind.truth, True)
     assert any(each["code"] == "poor-overlap" for each in fit["warnings"]) == kind.poor_overlap

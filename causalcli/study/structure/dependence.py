@@ -1,6 +1,6 @@
 """Rows that are not independent: those of a unit that was assigned as a whole."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -23,12 +23,13 @@ FEWEST_UNITS = 3
 SCREENED_ROWS, SCREENED_CELLS = 20_000, 2_000_000
 
 
-def possible_units(table: Table, treatment: str, barred: Collection[str]) -> list[str]:
+def possible_units(table: Table, treatments: Sequence[str], barred: Collection[str]) -> list[str]:
     """The columns whose equal values go with equal treatments in the first rows. Only these need to be read."""
     names = [name for name in table.columns if name not in barred and not holds_effects(name)]
     rows = int(np.clip(SCREENED_CELLS // max(len(names), 1), 1000, SCREENED_ROWS))
-    first = next(table.batches([treatment, *names], rows))
-    level = arrow.distinct(first[treatment])[1] + 1
+    first = next(table.batches([*treatments, *names], rows))
+    given = np.column_stack([arrow.distinct(first[name])[1] for name in treatments])
+    level = np.unique(given, axis=0, return_inverse=True)[1].ravel() if treatments[1:] else given[:, 0] + 1
     cells = (name for name in names if not pa.types.is_nested(first[name].type))
     return [name for name in cells if len(level) and _may_be_unit(with_singles(arrow.distinct(first[name])[1]), level)]
 

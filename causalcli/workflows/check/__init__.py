@@ -7,6 +7,7 @@ import numpy as np
 from causalcli.designs import design_of
 from causalcli.designs.design import unsupported_share
 from causalcli.diagnostics.balance import Imbalance
+from causalcli.diagnostics.confounders import covariate_roles
 from causalcli.diagnostics.overlap import Overlap, overlap
 from causalcli.errors import UsageError
 from causalcli.model.model import Model
@@ -14,6 +15,7 @@ from causalcli.notices import Notice, stage
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions, ReadOptions, StudyOptions
 from causalcli.results.plot_data import DesignPlotData, design_plot_data
+from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import open_for
 from causalcli.study.loading import read_study
 from causalcli.study.structure.copies import duplicate_shares
@@ -34,6 +36,9 @@ class CovariateFigures:
     gap_share: float
     drift: float | None = None
     unseen_share: float | None = None
+    role: str | None = None
+    overlap_cost: float | None = None
+    needless: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +75,7 @@ def check(source: Source, model: Model | None, options: StudyOptions, read: Read
 
 
 def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed: int) -> CheckResult:
-    inputs = read_study(source, read, options)
+    inputs = with_selected_confounders(read_study(source, read, options))
     study, encoding = inputs.study, inputs.encoding
     design = design_of(Task(study, LearnOptions(seed=seed)), means=np.zeros((len(study), study.n_levels)))
     with stage("Checking"):
@@ -83,6 +88,7 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
             plot_data.balance,
             missing,
             duplicate_shares(inputs.records.complete()),
+            covariate_roles(study, seed),
         )
         checks = study_checks(facts)
     control, *levels = (
@@ -93,7 +99,10 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
         control=control.level,
         **tallied(checks),
         unsupported_share=unsupported_share(design),
-        covariates=list(map(CovariateFigures, encoding.names, missing.tolist())),
+        covariates=[
+            CovariateFigures(name, share, **vars(role))
+            for name, share, role in zip(encoding.names, missing.tolist(), facts.roles, strict=True)
+        ],
         notices=inputs.notices,
         control_level=control,
         levels=levels,

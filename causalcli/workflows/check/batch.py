@@ -43,10 +43,12 @@ class Survey:
             for total, values, histogram in zip(counts, x.T, histograms, strict=True):
                 total += bin_counts(values, histogram.edges)
             unsupported += int((~model.supported(x)).sum()) if model.training.support else 0
-        absent = [name for name, found in zip(names, batches.names, strict=True) if found is None]
+        needed = model.encoding.needed
+        absent = [name for name in needed if table.find(name) is None]
         retyped = batches.novelties.unreadable or {}
-        bins = {name: own for name, own in zip(names, counts, strict=True) if name not in (*absent, *retyped)}
-        share = unsupported / rows if rows and model.training.support and len(bins) == len(names) else None
+        usable = set(needed) - {*absent, *retyped}
+        bins = {name: own for name, own in zip(names, counts, strict=True) if name in usable}
+        share = unsupported / rows if rows and model.training.support and len(bins) == len(needed) else None
         return cls(model, rows, absent, retyped, batches.novelties.unseen, bins, share)
 
     def unseen_share(self, covariate: Covariate) -> float:

@@ -7,9 +7,10 @@ import numpy as np
 from causalcli.arrays import Bools, Floats
 from causalcli.diagnostics.assignment import contradiction, share_excesses, share_words
 from causalcli.diagnostics.balance import Imbalance
+from causalcli.diagnostics.confounders import Role
 from causalcli.diagnostics.leaks import leak_finding, leak_remedy, leaks
 from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
-from causalcli.diagnostics.overlap import Overlap, thin_finding, unsupported_finding
+from causalcli.diagnostics.overlap import NO_SUPPORT, Overlap, thin_finding, unsupported_finding
 from causalcli.study.loading import Inputs
 from causalcli.study.propensity import is_randomized
 from causalcli.study.structure.copies import EXCESS_COPIES, excess_copies
@@ -24,8 +25,8 @@ MISSING_OUTCOME_SPREAD = 0.05
 P_VALUE = (0.01, 0.001)
 MISSING_VALUES = 0.5
 EXCESS_DUPLICATES = (EXCESS_COPIES, 0.2)
-UNSUPPORTED = 0.1
 IMBALANCE = (0.1, 0.25)
+NEEDLESS = 0.2
 LEAK = 0.99
 
 
@@ -39,6 +40,7 @@ class Facts:
     """Each covariate's share of missing values."""
     duplicates: tuple[float, float]
     """The share of rows that repeat another, and the share that would by chance."""
+    roles: list[Role]
 
 
 def study_checks(facts: Facts) -> list[Check]:
@@ -51,6 +53,7 @@ def study_checks(facts: Facts) -> list[Check]:
         _duplicates,
         _overlap,
         _balance,
+        _confounders,
         _leaks,
         _assignment,
     )
@@ -142,9 +145,9 @@ def _overlap(facts: Facts) -> Check:
     return graded(
         "overlap",
         finding or f"Every level is open to {'all' if not worst else f'all but {worst:.1%} of'} rows.",
-        "Effects there are extrapolated. Fit with --trim, or leave out the level.",
+        "Effects there are extrapolated. Fit with --estimand att, --estimand overlap or --trim.",
         warn=bool(finding),
-        fail=worst >= UNSUPPORTED,
+        fail=worst >= NO_SUPPORT,
     )
 
 
@@ -164,6 +167,19 @@ def _balance(facts: Facts) -> Check | None:
         warn=worst.beyond_chance > IMBALANCE[0],
         fail=worst.beyond_chance > IMBALANCE[1],
     )
+
+
+def _confounders(facts: Facts) -> Check | None:
+    if facts.inputs.study.known_propensity is not None:
+        return None
+    roles = dict(zip(facts.inputs.encoding.names, facts.roles, strict=True))
+    needless = {name: role.overlap_cost for name, role in roles.items() if role.needless}
+    finding = "No covariate costs overlap without removing bias."
+    if needless:
+        found = listed((f"{quoted(name)} ({cost:.0%})" for name, cost in needless.items()), 8)
+        finding = f"These explain much of the treatment, and show no link to the outcome: {found}."
+    remedy = "They widen the intervals and remove no bias. Give --select-confounders, or --exclude them."
+    return graded("confounders", finding, remedy, warn=sum(needless.values()) > NEEDLESS)
 
 
 def _leaks(facts: Facts) -> Check:

@@ -52,7 +52,7 @@ class DataSet:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CompareResult:
     in_sample: bool
     failures: int
     data_sets: list[DataSet]
@@ -69,7 +69,7 @@ def compare(
     bases: Sequence[str],
     learn: LearnOptions,
     scoring: Scoring,
-) -> Comparison:
+) -> CompareResult:
     runs = grid(learners, bases, learn)
     paths = [Path(source).resolve() for source in sources if isinstance(source, str | os.PathLike)]
     if len(set(paths)) < len(paths):
@@ -89,7 +89,7 @@ def compare(
         message = "Scored in-sample: each learner saw these rows' outcomes, which flatters those that overfit."
         notices.append(Notice("in-sample", message))
     failures = sum(isinstance(result, str) for table in results for result in table)
-    return Comparison(scoring.in_sample, failures, data_sets, notices, records)
+    return CompareResult(scoring.in_sample, failures, data_sets, notices, records)
 
 
 def _replications(sources: Sequence[Source], holdouts: Sequence[Holdout]) -> dict[str, list[int]]:

@@ -21,6 +21,7 @@ from causalcli.options import LearnOptions, ReadOptions, Scoring, StudyOptions
 from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
 from causalcli.regressors.contract import Split
+from causalcli.results.selection import with_selected_confounders
 from causalcli.results.vetting import vetted
 from causalcli.study.data import Study
 from causalcli.study.effect_columns import TRUE, columns_by_level, stated_columns, true_effects
@@ -60,6 +61,7 @@ def read_holdout(source: Source, read: ReadOptions, options: StudyOptions, scori
     table = open_study(source, read, options)
     reserved = [*stated_columns(table, scoring.truth), *filter(None, [scoring.split])]
     inputs = vetted(read_study(table, read, options, columns_by_level(table, TRUE).values(), reserved))
+    inputs = with_selected_confounders(inputs)
     study, name, truth = inputs.study, inputs.table.name, true_effects(inputs, scoring.truth)
     splits = _splits(inputs, scoring, seed)
     for counts in (study.take(split.train).complete().tally() for split in splits):

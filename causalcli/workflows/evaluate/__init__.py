@@ -10,20 +10,21 @@ from causalcli.explain.importance import Driver, drivers
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
+from causalcli.results.answers import Inquiry, grouped
+from causalcli.results.groups import Groupable, members_of
 from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, with_design
 from causalcli.results.vetting import vetted
 from causalcli.study.data import is_binary
 from causalcli.study.loading import Inputs
 from causalcli.study.units import outcomes_in
 from causalcli.tables.column import Column
-from causalcli.tables.names import normalize
+from causalcli.tables.names import normalize as normalize
 from causalcli.tables.sources import Source
-from causalcli.workflows.evaluate.groups import group_of, members_of
 from causalcli.workflows.evaluate.held_out import held_out
 from causalcli.workflows.evaluate.observed import observe
 from causalcli.workflows.evaluate.policy import aims_for
 from causalcli.workflows.evaluate.reading import Predicted, read_predicted
-from causalcli.workflows.evaluate.result import Evaluation, ObservedMetrics
+from causalcli.workflows.evaluate.result import Evaluation, LevelEvaluation, ObservedMetrics
 
 # Fewer training rows than this share cannot flatter a result much.
 SEEN = 0.01
@@ -38,27 +39,30 @@ def evaluate(
     objective: ObjectiveOptions,
     plots: bool = False,
 ) -> Evaluation:
-    also = [name for name in (options.by, options.against) if name]
-    scored = read_predicted(source, model, study, read, options.truth, also, options.truth_only)
+    scored = read_predicted(source, model, study, read, options)
     inputs = vetted(scored.inputs, mend=True) if scored.inputs and not options.truth_only else None
     _refuse_unusable(options, objective, inputs)
-    members = members_of(scored.columns[options.by]) if options.by else {}
+    inquiry = Inquiry.of(inputs, options, options.seed) if inputs else None
+    members = {name: members_of(scored.columns[name]) for name in scored.table.select(options.by, "--by")}
     # A model's study is read even for --truth-only, to recognise its training rows.
     trained_on = _with_own_outcome(inputs or scored.inputs, scored.own_outcome)
     seen = seen_share(model.training.fingerprint, trained_on.records.complete()) if model and trained_on else 0.0
-    whole = group_of(scored, "", np.arange(len(scored.effects)))
+    rows = Groupable(scored.levels, scored.effects, scored.weight, scored.truth)
+    whole = rows.group("", np.arange(len(scored.effects)))
     ranked_drivers, plot_data = _what_drives(scored, options.against)
-    observed, levels = None, whole.levels
-    if inputs and trained_on:
+    observed, levels = None, [LevelEvaluation(**vars(level)) for level in whole.levels]
+    if inputs and inquiry and trained_on:
         aims = aims_for(objective, inputs, model, other_outcome=trained_on is not inputs)
         held = held_out(inputs.study, trained_on.study, scored.effects[inputs.rows], model, seen > SEEN, options.seed)
-        observed = observe(inputs, held, scored.effects, aims, options)
+        observed = observe(inquiry, held, scored.effects, aims, options)
+        rows = replace(rows, population=observed.population, places=observed.table_rows)
         levels = [replace(level, **own) for level, own in zip(levels, observed.levels, strict=True)]
         if plots:
             plot_data = with_design(plot_data, observed.design, inputs.encoding, observed.rankings)
     errors = [level.ate_error for level in whole.levels if level.ate_error is not None]
     return Evaluation(
-        **vars(observed.metrics if observed else ObservedMetrics()),
+        **vars(observed.metrics if observed else ObservedMetrics())
+        | grouped([rows.grouping(*each) for each in members.items()]),
         levels=levels,
         notices=[
             *dict.fromkeys([*scored.notices, *(inputs.notices if inputs else [])]),
@@ -71,20 +75,17 @@ def evaluate(
         mpehe=whole.mpehe,
         mean_ate_error=float(np.mean(errors)) if errors else None,
         drivers=ranked_drivers,
-        by=options.by,
-        groups=[group_of(scored, name, rows, observed) for name, rows in members.items()] or None,
         plot_data=plot_data if plots else None,
     )
 
 
 def _refuse_unusable(options: EvaluateOptions, objective: ObjectiveOptions, inputs: Inputs | None) -> None:
-    roles = (inputs.encoding.options.treatment, inputs.encoding.options.outcome) if inputs else ()
-    if options.by and normalize(options.by) in map(normalize, roles):
-        raise UsageError("--by needs a column that was known before treatment, not the treatment or the outcome.")
-    if not inputs and (options.placebo or options.trim or objective != ObjectiveOptions()):
+    needy = [flag for flag in options.asked if flag not in ("--by", "--against")] + ["--placebo"] * options.placebo
+    needy += ["A flag for recommendations"] * (objective != ObjectiveOptions())
+    if needy and not inputs:
         raise UsageError(
-            "--placebo, --trim and the flags for recommendations need a treatment, an outcome and covariates,"
-            " and here only the truth is scored. Leave them out, or give the study."
+            f"{needy[0]} needs a treatment, an outcome and covariates, and here only the truth is scored."
+            " Leave it out, or give the study."
         )
 
 
@@ -108,7 +109,7 @@ def _what_drives(scored: Predicted, column: str | None) -> tuple[list[Driver] | 
     if encoding and x is not None:
         ranked, against = drivers(encoding, x, scored.weight[rows], effects)
     if column:
-        covariate, values = as_covariate(scored.columns[column])
+        covariate, values = as_covariate(scored.columns[scored.table.require(column)])
         against = covariate, values[rows]
     truth = None if scored.truth is None else scored.truth[rows]
     return ranked, effects_plot_data(effects, truth, against)

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints, weighted_mean
 from causalcli.designs.design import Design, pseudo_outcomes
-from causalcli.diagnostics.sensitivity import placebo_effects, robustness
+from causalcli.diagnostics.falsification import placebo_effects
 from causalcli.explain.segments import Segment, segments
 from causalcli.explain.wording import rule_words
 from causalcli.inference.calibration import loss_gains, verdict, verdict_words
@@ -15,14 +15,14 @@ from causalcli.inference.ranking import Ranking, rankings
 from causalcli.notices import Notice, stage
 from causalcli.options import EvaluateOptions
 from causalcli.policy.value import policy_value
-from causalcli.results.levels import level_results
+from causalcli.results.answers import Inquiry
+from causalcli.results.groups import Group, GroupLevel
 from causalcli.results.population import Population, population_of
 from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
-from causalcli.study.loading import Inputs
 from causalcli.workflows.evaluate.held_out import HeldOut
 from causalcli.workflows.evaluate.policy import Aims
-from causalcli.workflows.evaluate.result import Group, LevelEvaluation, ObservedMetrics
+from causalcli.workflows.evaluate.result import ObservedMetrics
 
 NO_VERDICT = "No verdict on heterogeneity: these effects seem to have been fitted on these rows."
 
@@ -40,10 +40,11 @@ class Measured:
     notices: list[Notice]
 
 
-def observe(inputs: Inputs, held: HeldOut, predicted: Floats, aims: Aims, options: EvaluateOptions) -> Measured:
+def observe(inquiry: Inquiry, held: HeldOut, predicted: Floats, aims: Aims, options: EvaluateOptions) -> Measured:
     """`predicted` has the effects of all the table's rows, which share any budget."""
+    inputs = inquiry.inputs
     encoding, labels = inputs.encoding, inputs.encoding.labels
-    population = population_of(held.design, encoding, options.trim)
+    population = population_of(held.design, encoding, options)
     design, effects, rows = population.design, held.effects[population.rows], inputs.rows[population.rows]
     fold = None if held.fold is None else held.fold[population.rows]
     predicted = predicted.copy()
@@ -56,7 +57,10 @@ def observe(inputs: Inputs, held: HeldOut, predicted: Floats, aims: Aims, option
         ranked, mean_autoc, mean_qini = rankings(design, effects, fold if held.cross_fitted else None)
         # Cross-fitted effects have seen the other half's outcomes, so then only a row's own score may guide the tree.
         found = segments(design, effects if fold is None else pseudo_outcomes(design), options.seed)
+        answers, results, doubts = inquiry.answer(population, calibration)
         metrics = ObservedMetrics(
+            **vars(answers),
+            control_rows=population.overlaps[0].rows,
             outcome=encoding.options.outcome,
             verdict=NO_VERDICT if held.overfitted else verdict_words(labels[1:], calibration),
             heterogeneity_found=None if held.overfitted else any(calibration.found),
@@ -67,19 +71,18 @@ def observe(inputs: Inputs, held: HeldOut, predicted: Floats, aims: Aims, option
             placebo_passed=not placebo_notices if placebos else None,
             segments=[_segment_group(segment, encoding, effects, design.study) for segment in found],
         )
-        levels = list(map(vars, level_results(population, labels, calibration)))
+        levels = list(map(vars, results))
         for index, (level, ranking) in enumerate(zip(levels, ranked, strict=True)):
             level["p_value"] = None if held.overfitted else level["p_value"]
             level["predicted"] = weighted_mean(effects[:, index], design.study.weight)
-            level["robustness"], level["robustness_of_interval"] = robustness(design, index + 1)
             level |= {"slope": calibration.slopes[index], "loss_gain": gains[index], "quintiles": ranking.quintiles}
             level |= {"autoc": ranking.autoc, "qini": ranking.qini, "placebo": placebos[index] if placebos else None}
-    notices = [*held.notices, *aims.notices, *population.notices, *placebo_notices]
+    notices = [*held.notices, *aims.notices, *population.notices, *doubts, *placebo_notices]
     return Measured(metrics, levels, held.design, population, rows, ranked, notices)
 
 
 def _segment_group(segment: Segment, encoding: Encoding, effects: Floats, study: Study) -> Group:
     predicted = np.average(effects[segment.rows], axis=0, weights=study.weight[segment.rows]).tolist()
     each = zip(encoding.labels[1:], predicted, segment.effects, strict=True)
-    levels = [LevelEvaluation(label, predicted=mean, **effect.figures("ate")) for label, mean, effect in each]
+    levels = [GroupLevel(label, mean, **effect.figures("ate")) for label, mean, effect in each]
     return Group(rule_words(encoding, segment.rule), study.people_in(segment.rows), levels)

@@ -10,13 +10,15 @@ from causalcli.arrays import Floats
 from causalcli.errors import DataError, UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
-from causalcli.options import ReadOptions, StudyOptions
+from causalcli.options import EvaluateOptions, ReadOptions, StudyOptions
+from causalcli.results.answers import columns_asked
+from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import covariate_columns, open_for
 from causalcli.study.covariates import IDENTIFIER, Covariate
 from causalcli.study.effect_columns import PREDICTED, columns_by_level, effects_in, one_per_level, truth_columns
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
-from causalcli.study.roles import with_table_names
+from causalcli.study.roles import treatment_columns, with_table_names
 from causalcli.study.structure import ABSORBED, STRUCTURAL, find_structure
 from causalcli.study.units import counts_in, find_units, weights_in
 from causalcli.tables.column import Column
@@ -41,6 +43,7 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Predicted(Reading):
+    table: Table
     levels: Sequence[str]
     """All but the control."""
     effects: Floats
@@ -51,14 +54,9 @@ class Predicted(Reading):
 
 
 def read_predicted(
-    source: Source,
-    model: Model | None,
-    study: StudyOptions,
-    read: ReadOptions,
-    stated_truth: Sequence[str],
-    also: Sequence[str],
-    truth_only: bool,
+    source: Source, model: Model | None, study: StudyOptions, read: ReadOptions, options: EvaluateOptions
 ) -> Predicted:
+    stated_truth, truth_only = options.truth, options.truth_only
     encoding = _with_roles(model.encoding, study) if model else None
     study = encoding.options if encoding else study
     table = open_for(encoding, source, read) if encoding else open_table(source, read, [study.treatment, study.outcome])
@@ -71,7 +69,7 @@ def read_predicted(
     )
     own = table.find(model.encoding.options.outcome) if model else None
     own = own if own != table.find(study.outcome) else None
-    names = [*predicted.values(), *truth, *map(table.require, also), *filter(None, [weight, count, own])]
+    names = [*predicted.values(), *truth, *columns_asked(table, options), *filter(None, [weight, count, own])]
     if model and encoding:
         reading = read_under(encoding, table, names, bool(truth), model.summary)
     else:
@@ -82,7 +80,8 @@ def read_predicted(
     else:
         effects = effects_in(columns[name] for name in one_per_level(predicted, levels, "The predicted effects"))
     return Predicted(
-        **vars(replace(reading, columns=columns | {name: columns[table.require(name)] for name in also})),
+        **vars(reading),
+        table=table,
         levels=levels,
         own_outcome=columns[own] if own else None,
         effects=effects,
@@ -98,7 +97,7 @@ def read_under(
     left_out, unit = (summary["left_out"], summary.get("cluster")) if summary else ({}, None)
     structural = (table.find(name) for name, reason in left_out.items() if reason in STRUCTURAL)
     adjustable: dict[str, Covariate | str] = dict.fromkeys(filter(None, structural), IDENTIFIER)
-    names, options = covariate_columns(table, encoding), encoding.options
+    names, options = covariate_columns(table, encoding.names), encoding.options
     coded = (name for name, each in zip(names, encoding.covariates, strict=True) if each.kind in ("category", "date"))
     as_typed, cache, found, notices = {*coded, *also}, None, None, []
     with stage(f"Reading {table.name}"):
@@ -140,7 +139,9 @@ def _read_columns(table: Table, study: StudyOptions | None, names: list[str], tr
         elif truth:
             study, notices = None, [Notice("truth-only", "Add -x for the measures that need no truth.", "note")]
     if study:
-        inputs = read_study(table, table.options, study, names, reserved=truth)
+        if study.modifiers:
+            raise UsageError("--modifiers shapes a model, and evaluate fits none. Give --projection or --by.")
+        inputs = with_selected_confounders(read_study(table, table.options, study, names, reserved=truth))
         return Reading(inputs.columns, inputs, inputs.notices, inputs.encoding)
     cache = ColumnCache(table, names)
     return Reading({name: cache.column(name) for name in names}, None, table.notices + notices)
@@ -157,7 +158,7 @@ def _weights(reading: Reading, weight: str | None, count: str | None, rows: int)
 
 
 def _has_study(table: Table, study: StudyOptions) -> bool:
-    return bool(table.find(study.treatment) and table.find(study.outcome))
+    return all(map(table.find, [*treatment_columns(table, study), study.outcome]))
 
 
 def _predictions(table: Table) -> dict[str, str]:

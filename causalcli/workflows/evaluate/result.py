@@ -7,6 +7,8 @@ from causalcli.inference.estimate import Estimate
 from causalcli.inference.ranking import Quintile
 from causalcli.notices import Notice
 from causalcli.policy.value import PolicyValue
+from causalcli.results.answers import Answers
+from causalcli.results.groups import Group
 from causalcli.results.levels import LevelResult
 from causalcli.results.plot_data import PlotData
 
@@ -16,8 +18,6 @@ class LevelEvaluation(LevelResult):
     predicted: float | None = None
     pehe: float | None = None
     ate_error: float | None = None
-    robustness: float | None = None
-    robustness_of_interval: float | None = None
     slope: Estimate | None = None
     loss_gain: Estimate | None = None
     autoc: Estimate | None = None
@@ -27,18 +27,11 @@ class LevelEvaluation(LevelResult):
 
 
 @dataclass(frozen=True)
-class Group:
-    group: str
-    rows: int
-    levels: list[LevelEvaluation]
-    mpehe: float | None = None
-
-
-@dataclass(frozen=True)
-class ObservedMetrics:
+class ObservedMetrics(Answers):
     """The figures that need no truth."""
 
     outcome: str | None = None
+    control_rows: int | None = None
     verdict: str | None = None
     heterogeneity_found: bool | None = None
     mean_loss_gain: Estimate | None = None
@@ -60,6 +53,4 @@ class Evaluation(ObservedMetrics):
     mpehe: float | None
     mean_ate_error: float | None
     drivers: list[Driver] | None
-    by: str | None
-    groups: list[Group] | None
     plot_data: PlotData | None = field(metadata={"json": False}, repr=False)
