@@ -29,6 +29,8 @@ class StudyOptions:
     merge_levels: bool = False
     categorical: tuple[str, ...] = ()
     bins: int | None = None
+    dose: bool = False
+    at: tuple[str, ...] = ()
     weight: str | None = None
     cluster: str | None = None
     propensity: str | None = None
@@ -78,6 +80,8 @@ class FitOptions(Questions):
 @dataclass(frozen=True)
 class PredictOptions:
     keep: tuple[str, ...] | None = None
+    at: tuple[str, ...] = ()
+    slope: bool = False
     intervals: bool = False
     outcomes: bool = False
     support: bool = False
@@ -91,6 +95,8 @@ class ObjectiveOptions:
     cost: Mapping[str, float | str] = field(default_factory=dict)
     budget: float | None = None
     outcome_value: float = 1.0
+    unit_cost: float | None = None
+    price: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,7 @@ class SimulateOptions:
     effect_scale: float | None = None
     heterogeneity: float | None = None
     raw: bool = False
+    dose: bool = False
     fracture_table: str | None = None
     generator: str | None = None
     no_realism: bool = False

@@ -69,6 +69,8 @@ FLAGS[StudyOptions] = {
     "merge_levels": study_flag(help="Make one level of such labels, however common each spelling is."),
     "categorical": study_flag(metavar="COLUMNS", help="Numeric columns that are really codes."),
     "bins": study_flag(metavar="N", help="Cut a continuous treatment into N levels."),
+    "dose": study_flag(help="The treatment is an amount, and each row gets a curve."),
+    "at": study_flag(metavar="DOSES", help="The doses to report effects at; five round ones unless given."),
     "weight": study_flag(metavar="COLUMN", help="Sampling weights."),
     "cluster": study_flag(metavar="COLUMN", help="Groups of dependent rows; found unless given, or none."),
     "count": study_flag(metavar="COLUMN", help="Each row stands for this many people."),
@@ -119,6 +121,8 @@ FLAGS[FitOptions] = _QUESTIONS | {
 }
 FLAGS[PredictOptions] = {
     "keep": output_flag(metavar="COLUMNS", help="The input's columns to pass on; all unless given."),
+    "at": output_flag(metavar="DOSES", help="For a dose: give the effects at these, not at those of fit."),
+    "slope": output_flag(help="For a dose: add the effect of one more unit, at the row's own dose or the control."),
     "intervals": output_flag(help="Add a 95% interval to each effect."),
     "outcomes": output_flag(help="Add the mean outcome that the row would have at each level."),
     "support": output_flag(help="Add `supported`: false where the effects are extrapolated."),
@@ -134,6 +138,8 @@ FLAGS[ObjectiveOptions] = {
     "outcome_value": objective_flag(
         metavar="AMOUNT", help="What one unit of the outcome is worth, in the units of --cost."
     ),
+    "unit_cost": objective_flag(metavar="AMOUNT", help="What a unit of dose costs; with --price, a unit sold."),
+    "price": objective_flag(help="The dose is a price and the outcome is units sold: aim for profit."),
 }
 FLAGS[EvaluateOptions] = _QUESTIONS | {
     "truth": Option(metavar="COLUMNS", help="The true effects; true_cate_<level> unless given."),
@@ -155,6 +161,7 @@ FLAGS[SimulateOptions] = {
     "effect_scale": knob(help="Multiplies the effects, and not the noise."),
     "heterogeneity": knob(help="0 gives every row the average effect, 1 its own."),
     "raw": knob(help="egs: heat itself, not its logarithm."),
+    "dose": knob(help="egs: wells of any length."),
     "fracture_table": knob(metavar="FILE", help="egs: the authors' simulated fractures."),
     "generator": knob(metavar="NAME", help="--from: boosted (the default) or neural."),
     "no_realism": Option(help="--from: skip the realism report, its slowest part."),

@@ -57,7 +57,7 @@ def simulate(
             raise UsageError("--from has no fresh covariates for a --holdout. Use --replications for more draws.")
         world = lookalike_world(source, study, seed, read, **knobs)
     else:
-        if study != StudyOptions() or (read != ReadOptions() and not settings.fracture_table):
+        if study != StudyOptions(dose=settings.dose) or (read != ReadOptions() and not settings.fracture_table):
             raise UsageError("A scenario reads no table, so the flags that describe one (such as -x) need --from.")
         world = scenario_world(str(scenario), seed, read, **knobs)
     result = write_simulation(world, places)

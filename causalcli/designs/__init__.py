@@ -2,6 +2,7 @@
 
 from causalcli.arrays import Floats
 from causalcli.designs.design import Design
+from causalcli.designs.dose import DoseResponse
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.nuisance.task import Task
 from causalcli.study.data import Study
@@ -9,7 +10,8 @@ from causalcli.study.data import Study
 
 def design_for(study: Study, means: Floats, propensity: Floats, retention: Floats | None) -> Design:
     """The design that suits what the study observed."""
-    return Unconfounded.of(study, means, propensity, retention)
+    design = Unconfounded.of(study, means, propensity, retention)
+    return DoseResponse.over(design) if study.scale else design
 
 
 def design_of(task: Task, means: Floats | None = None) -> Design:

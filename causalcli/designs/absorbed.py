@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from causalcli.arrays import Floats, weighted_mean
-from causalcli.designs.design import Contrast
 from causalcli.nuisance.fixed_effects import leverage, within
 from causalcli.study.data import Study
 
@@ -29,14 +28,13 @@ class AbsorbedGroups:
         mean = weighted_mean(values, self.weight) * self.study.observed
         return within(values, self.study.groupings, self.weight) + mean
 
-    def balanced(self, riesz: Floats, contrast: Contrast) -> Floats:
-        """The nearest weights that ignore the groups and still give each level its whole coefficient.
+    def balanced(self, riesz: Floats, due: Floats) -> Floats:
+        """The nearest weights that ignore the groups and still give each level its `due`: its summed coefficient.
 
         NaN if the levels never meet within a group.
         """
-        study, riesz = self.study, self.within(riesz)
-        due = np.array([np.sum(study.weight * contrast.get(level, 0.0)) for level in range(study.n_levels)])
-        lacking = due - np.bincount(study.level, self.weight * riesz, study.n_levels)
+        riesz = self.within(riesz)
+        lacking = due - (self.weight * riesz) @ self.study.exposure
         inside, gram = self._levels
         step = np.linalg.lstsq(gram, lacking, rcond=1e-9)[0]
         unmet = np.abs(gram @ step - lacking).max() > 1e-3 * np.abs(due).max() + 1e-6 * np.abs(lacking).max()
@@ -50,7 +48,7 @@ class AbsorbedGroups:
 
     @cached_property
     def _levels(self) -> tuple[Floats, Floats]:
-        given = np.eye(self.study.n_levels)[self.study.level]
+        given = self.study.exposure
         inside = np.column_stack([self.within(column) for column in given.T])
         return inside, (given.T * self.weight) @ inside
 

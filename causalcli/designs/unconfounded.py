@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Unconfounded:
         cutoffs, spread = support_cutoffs(study, chance), weighted_sd(y, complete.weight)
         return cls(study, means, propensity, chance, inverse, cutoffs, seen, spread, Events.of(study))
 
-    def take(self, rows: Ints) -> "Unconfounded":
+    def take(self, rows: Ints) -> Self:
         arrays = {name: getattr(self, name)[rows] for name in ("means", "propensity", "chance", "inverse")}
         return replace(self, study=self.study.take(rows), **arrays)
 
@@ -71,8 +72,10 @@ class Unconfounded:
         plug_in, bias_bound = np.zeros(len(self.study)), 0.0
         riesz: Floats = np.zeros(len(self.study))
         for level, coefficient in contrast.items():
-            weight = balancing[level] * self._answering if balancing else coefficient * self.inverse
-            weight *= self.study.level == level
+            if balancing:
+                weight = balancing[level] * self._answering * (self.study.level == level)
+            else:
+                weight = coefficient * self._weight(level)
             plug_in += coefficient * self.means[:, level]
             riesz += weight
             if self.unsupported[:, level].any():
@@ -81,11 +84,11 @@ class Unconfounded:
             return Score(plug_in + riesz * self.residual, 1.0, bias_bound, riesz, self.events)
         # The groups' effects cancel in a difference, but they make a mean outcome vary.
         plug_in += sum(contrast.values()) * (self._raw_residual - self.residual)
-        riesz = self._absorbed.balanced(riesz, contrast)
+        riesz = self._absorbed.balanced(riesz, self._due(contrast))
         return Score(plug_in + self._absorbed.correction(riesz, self.residual), 1.0, bias_bound, riesz, self.events)
 
     def as_given(self) -> Score:
-        return Score(at_level(self.means, self.study.level) + self._answering * self._raw_residual)
+        return Score(self._fitted + self._answering * self._raw_residual)
 
     def signal(self, level: int, winsorised: bool = False) -> Signal:
         study, control, treated = self.study, self.chance[:, 0], self.chance[:, level]
@@ -93,20 +96,35 @@ class Unconfounded:
         precision = control * treated / (control + treated + 1e-12)
         # A row's own share in its groups' effects has taken as much out of its residual.
         kept = 1 - self._absorbed.leverage if self._absorbed else 1.0
-        riesz = (1.0 * (study.level == level) - (study.level == 0)) * self.inverse
+        riesz = self._signal_weight(level) - self._signal_weight(0)
         residual, noise = self._winsorised if winsorised else (self._calm_residual, self._noise)
         values = self.means[:, level] - self.means[:, 0] + riesz * residual / np.maximum(kept, 0.1)
         variance = noise / (precision * np.maximum(kept, 0.1) ** 2 + 1e-12)
         return Signal(values, study.weight * usable * precision * kept, variance)
 
     def partialled_out(self) -> tuple[Floats, Floats]:
-        study = self.study
-        propensity = self.chance / self.chance.sum(axis=1, keepdims=True)
-        outcome = np.nan_to_num(study.y - (self.means * propensity).sum(axis=1))
-        treatment = study.observed[:, None] * ((study.level[:, None] == np.arange(study.n_levels)) - propensity)
+        return self._left_by(self.means, self.study.exposure, self.chance / self.chance.sum(axis=1, keepdims=True))
+
+    def _left_by(self, means: Floats, exposure: Floats, expected: Floats) -> tuple[Floats, Floats]:
+        outcome = np.nan_to_num(self.study.y - (means * expected).sum(axis=1))
+        treatment = self.study.observed[:, None] * (exposure - expected)
         if self._absorbed:
             return self._absorbed.within(outcome), np.column_stack([*map(self._absorbed.within, treatment.T)])
         return outcome, treatment
+
+    def _weight(self, level: int) -> Floats:
+        """By which each row's residual corrects the mean outcome at that level."""
+        return (self.study.level == level) * self.inverse
+
+    def _signal_weight(self, level: int) -> Floats:
+        return self._weight(level)
+
+    def _due(self, contrast: Contrast) -> Floats:
+        return np.array([np.sum(self.study.weight * contrast.get(level, 0.0)) for level in range(self.study.n_levels)])
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        return at_level(self.means, self.study.level)
 
     @cached_property
     def _absorbed(self) -> AbsorbedGroups | None:
@@ -114,7 +132,7 @@ class Unconfounded:
 
     @cached_property
     def _raw_residual(self) -> Floats:
-        return np.nan_to_num(self.study.y - at_level(self.means, self.study.level))
+        return np.nan_to_num(self.study.y - self._fitted)
 
     @cached_property
     def _answering(self) -> Floats:

@@ -31,7 +31,7 @@ def share_words(label: str, stated: float, excess: Estimate) -> str:
 def contradiction(study: Study, encoding: Encoding) -> str | None:
     if study.known_propensity is None:
         return None
-    for label, (stated, excess) in zip(encoding.labels, share_excesses(study), strict=True):
+    for label, (stated, excess) in zip(encoding.levels.labels, share_excesses(study), strict=True):
         if excess.p_two_sided * study.n_levels < CONTRADICTED and abs(excess.value) > MATERIAL * stated:
             return share_words(label, stated, excess)
     scan = CovariateScan(study)
@@ -43,5 +43,5 @@ def contradiction(study: Study, encoding: Encoding) -> str | None:
             means = np.bincount(bins, study.weight * surprise) / np.bincount(bins, study.weight).clip(1e-300)
             material = weighted_sd(means[bins], study.weight) > MATERIAL * weighted_sd(surprise, study.weight)
             if material and test.across(bins) * study.n_levels * len(scan.bins) < CONTRADICTED:
-                return f"who gets {quoted(encoding.labels[level])} depends on {quoted(name)}"
+                return f"who gets {quoted(encoding.levels.labels[level])} depends on {quoted(name)}"
     return None

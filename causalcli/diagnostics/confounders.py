@@ -51,6 +51,9 @@ class _Terms:
 
 def covariate_roles(study: Study, seed: int, every_row: bool = False) -> list[Role]:
     """Terms are chosen on a sample. With `every_row`, all of them test whether a covariate is needless."""
+    if study.scale:  # Its strata are too many to show a trend, so high doses are set against low ones.
+        high = study.scale.knots[study.level] > np.median(study.scale.knots[study.level])
+        study = replace(study, level=1 * (high if high.any() else study.level > 0), n_levels=2, doses=None, scale=None)
     width = study.x.shape[1]
     sample = study.take(sample_rows(len(study), int(np.clip(CELLS // (4 * width), 2000, ROWS)), seed))
     owner, values = zip(*_terms(sample.x, sample.x, study.categories), strict=True)

@@ -64,8 +64,9 @@ def unsupported_finding(study: Study, encoding: Encoding, unsupported: Bools, ov
     poor = [level for level, each in enumerate(overlaps) if each.unsupported_share >= POOR_OVERLAP]
     poor.sort(key=lambda level: -overlaps[level].unsupported_share)
     given = "given to" if study.observed.all() else "seen with an outcome in"
+    noun = "A dose near" if study.scale else "Level"
     sentences = [
-        f"Level {quoted(encoding.labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
+        f"{noun} {quoted(encoding.labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
         f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} count as"
         f" {overlaps[level].effective_rows:,.0f} after weighting."
         for level in poor[:2]

@@ -42,7 +42,8 @@ def differ_p_value(comparison: Comparison, groups: Sequence[Ints], effects: Sequ
     if len(known) < 2:
         return np.nan
     # Errors are read from the intervals, which allow for few rows, rare events and extrapolation.
-    values, errors = np.array([(effect.value, (effect.upper - effect.lower) / 3.92) for _, effect in known]).T
+    values, lower, upper = np.array([(effect.value, effect.lower, effect.upper) for _, effect in known]).T
+    errors = np.where(values > weighted_mean(values, (upper - lower) ** -2), values - lower, upper - values) / 1.96
     covariance = np.outer(errors, errors) * _correlations(comparison, [rows for rows, _ in known])
     contrasts = np.eye(len(known))[1:] - np.eye(len(known))[0]
     gaps = contrasts @ values
@@ -76,7 +77,7 @@ def _correlations(comparison: Comparison, groups: Sequence[Ints]) -> Floats:
 def projection(comparison: Comparison, terms: Floats) -> list[Estimate]:
     """The least-squares coefficients of the rows' effects on these columns (Semenova and Chernozhukov).
 
-    Each is a weighted average of the effects. It is unknown where too few rows of either level carry those weights.
+    Each is a weighted average of the effects. It is unknown where too few rows or clusters of either level carry it.
     """
     study, counted = comparison.design.study, comparison.counted
     weighted = terms.T * (study.weight * counted)
@@ -91,6 +92,11 @@ def projection(comparison: Comparison, terms: Floats) -> list[Estimate]:
         score = replace(score, numerator=coefficient + score.numerator - emphasis * fitted, denominator=1.0)
         # An indicator's rarer value, or any value of a number but its commonest.
         unusual = study.observed & (term != np.median(term)) if np.ptp(term) else study.observed
-        enough = study.tally(unusual)[[comparison.level, comparison.against]].min() >= FEWEST_ROWS
+        compared = (unusual & (study.level == level) for level in (comparison.level, comparison.against))
+        units = (
+            study.people_per_row[rows].sum() if study.cluster is None else len(np.unique(study.cluster[rows]))
+            for rows in compared
+        )
+        enough = min(units) >= FEWEST_ROWS
         found.append(estimate(score, study) if enough else UNKNOWN)
     return found

@@ -42,7 +42,10 @@ class Comparison:
         study = self.design.study
         scores = [self._score({level: 1.0}).linearised(study.weight) for level in (self.level, self.against)]
         own, other = (estimate(score, study) for score in scores)
-        return Means(own, other, ratio_of(own, other, correlation_of(scores[0].numerator, scores[1].numerator, study)))
+        ratio = ratio_of(own, other, correlation_of(scores[0].numerator, scores[1].numerator, study))
+        if ratio and np.nanmin(study.y) >= 0:
+            ratio = replace(ratio, value=max(ratio.value, 0.0), lower=max(ratio.lower, 0.0))
+        return Means(own, other, ratio)
 
     def score(self, emphasis: Floats | float = 1.0) -> Score:
         return self._score({self.level: emphasis, self.against: -emphasis})

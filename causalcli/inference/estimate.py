@@ -56,8 +56,8 @@ class Estimate:
 
     @property
     def p_above_zero(self) -> float:
-        """The one-sided p-value against a true value of zero or less."""
-        error = math.hypot(self.se, (self.bias_bound or 0) / 2)
+        """The one-sided p-value against a true value of zero or less. It agrees with the interval."""
+        error = (self.value - self.lower) / _critical(self.freedom)
         if not error > 0:
             return 0.0 if error == 0 and self.value > 0 else 1.0
         if self.freedom > NORMAL_FREEDOM:
@@ -68,7 +68,11 @@ class Estimate:
 
     @property
     def p_two_sided(self) -> float:
-        return min(2 * replace(self, value=abs(self.value)).p_above_zero, 1.0)
+        return min(2 * (self.negated if self.value < 0 else self).p_above_zero, 1.0)
+
+    @property
+    def negated(self) -> "Estimate":
+        return replace(self, value=-self.value, lower=-self.upper, upper=-self.lower)
 
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan)
@@ -125,7 +129,7 @@ def ratio_of(top: Estimate, bottom: Estimate, correlation: float) -> Estimate | 
     interval that it has (Donner and Zou), so rare events and extrapolation are allowed for as they are there.
     """
     if bottom.upper < 0:
-        top, bottom = (replace(e, value=-e.value, lower=-e.upper, upper=-e.lower) for e in (top, bottom))
+        top, bottom = top.negated, bottom.negated
     if not (bottom.lower > 0 and top.se >= 0):
         return None
     ratio = top.value / bottom.value

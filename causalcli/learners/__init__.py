@@ -23,24 +23,36 @@ class Learner:
     own_base: str | None = None
     keeps: str | None = None
     """What it stores that derives from single training rows."""
+    takes_doses: bool = False
 
     def learn(self, task: Task) -> Fit:
+        if task.study.scale:
+            self.check_doses(task.options)
         learn = import_module(f"{__name__}.{self.module}").learn
         return (
             with_modifiers(learn, task.prepared, "base" in self.uses) if task.study.modifiers else learn(task.prepared)
         )
 
+    def check_doses(self, options: LearnOptions) -> None:
+        if not self.takes_doses:
+            able = ", ".join(name for name, each in LEARNERS.items() if each.takes_doses)
+            raise UsageError(f"--learner {options.learner} cannot use a dose. Choose from: {able}; or give --bins N.")
+        if options.outcome_model not in (None, "s"):
+            raise UsageError(
+                f"--outcome-model {options.outcome_model} fits each level apart, and a dose has none. Use s."
+            )
+
 
 LEARNERS = {
-    "auto": Learner("auto", ("folds",)),
-    "s": Learner("s", ON_A_BASE),
+    "auto": Learner("auto", ("folds",), takes_doses=True),
+    "s": Learner("s", ON_A_BASE, takes_doses=True),
     "t": Learner("t", ON_A_BASE),
     "regt": Learner("regt", ON_A_BASE),
     "m": Learner("m", ON_A_BASE),
-    "dr": Learner("dr", TWO_STAGE),
+    "dr": Learner("dr", TWO_STAGE, takes_doses=True),
     "x": Learner("x", TWO_STAGE),
-    "r": Learner("r", TWO_STAGE),
-    "rlin": Learner("rlin", TWO_STAGE),
+    "r": Learner("r", TWO_STAGE, takes_doses=True),
+    "rlin": Learner("rlin", TWO_STAGE, takes_doses=True),
     "ra": Learner("ra", TWO_STAGE),
     "x-kunzel": Learner("x_kunzel", TWO_STAGE),
     "linear": Learner("linear"),

@@ -35,6 +35,7 @@ def held_out_design(task: Task, fit: Fit) -> Design:
 
 
 def held_out_effects(task: Task, fit: Fit) -> Floats:
+    """With a dose, they are at its knots."""
     study = task.study
     if fit.held_out:
         return bounded(contrasts(task.for_everybody(fit.held_out)), study.binary)
@@ -49,6 +50,10 @@ def held_out_effects(task: Task, fit: Fit) -> Floats:
     for split, part in zip(splits, parts, strict=True):
         effects[split.held] = part
     return bounded(effects, study.binary)
+
+
+def as_reported(study: Study, effects: Floats) -> Floats:
+    return bounded(study.scale.effects_at(effects), study.binary) if study.scale else effects
 
 
 def _refit(study: Study, options: LearnOptions, propensity: Given | None, split: Split) -> Floats:

@@ -1,8 +1,8 @@
 """A fitted model: all that a model file holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response, bounded
 from causalcli.serialize import stored
 from causalcli.study.batches import CovariateBatches
+from causalcli.study.doses.scale import DoseScale
+from causalcli.study.doses.support import supported
 from causalcli.study.encoding import Encoding
 from causalcli.tables.table import Table
 
@@ -60,23 +62,47 @@ class Model:
     direction: int | None = None
     """1 if more of the outcome was said to be better, -1 if less."""
 
+    @property
+    def scale(self) -> DoseScale | None:
+        return self.encoding.levels.scale
+
+    @cached_property
+    def reported(self) -> Response:
+        """At the encoding's labels. A dose's own response is at its knots."""
+        return self.response.at(self.scale) if self.scale else self.response
+
+    def reporting(self, doses: Sequence[str], flag: str) -> "Model":
+        return replace(self, encoding=self.encoding.reporting(doses, flag))
+
+    def curves(self, x: Floats) -> Floats:
+        """(rows, knots): the mean outcome at a dose's knots."""
+        return self._mean(self.response.means, x)
+
+    def propensity(self, x: Floats) -> Floats:
+        assert self.training.support is not None
+        return predict_in_threads(self.training.support.propensity, as_missing(x))
+
     def batches(self, table: Table, keep: Sequence[str] | None) -> CovariateBatches:
         profile, unseen = self.training.profile, UNSEEN if self.training.unknowns else np.nan
         return CovariateBatches(table, self.encoding, keep, seen=(profile.low, profile.high), unseen_as=unseen)
 
     def effects(self, x: Floats) -> Floats:
         """(rows, levels - 1) for encoded covariates."""
-        return bounded(self._mean(self.response.effects, x), self.binary)
+        return bounded(self._mean(self.reported.effects, x), self.binary)
 
     def intervals(self, x: Floats, effects: Floats) -> tuple[Floats, Floats]:
-        assert self.response.half_width is not None
-        unknowns, half_width = self.training.unknowns, partial(predict_in_threads, self.response.half_width)
+        assert self.reported.half_width is not None
+        unknowns, half_width = self.training.unknowns, partial(predict_in_threads, self.reported.half_width)
         beyond = distance_outside(self.training.profile, x)
         unusual = np.flatnonzero((beyond > 0) | unknowns.among(x).any(axis=1) if unknowns else [])
         reach = half_width(as_missing(x) if len(unusual) else x)
         lower, upper = effects - reach, effects + reach
         if unknowns and len(unusual):
-            predict = partial(predict_in_threads, self.response.effects)
+            if self.scale:
+                unknowns = replace(
+                    unknowns, spread=self.scale.nearness(np.array(self.scale.at))[1:, 1:] @ unknowns.spread
+                )
+            predict = partial(predict_in_threads, self.reported.effects)
             lower[unusual], upper[unusual] = unknowns.interval(predict, half_width, x[unusual], beyond[unusual])
         return bounded(np.minimum(lower, effects), self.binary), bounded(np.maximum(upper, effects), self.binary)
 
@@ -94,8 +120,9 @@ class Model:
         """Rows inside the training data, where rows like them had a real chance of every level."""
         support, x = self.training.support, as_missing(x)
         assert support is not None
-        likely = (predict_in_threads(support.propensity, x) >= support.cutoffs).all(axis=1)
-        return likely & ~outside(self.training.profile, x)
+        propensity, scale = self.propensity(x), self.scale
+        likely = supported(scale, propensity, np.array(scale.at)) if scale else propensity >= support.cutoffs
+        return likely.all(axis=1) & ~outside(self.training.profile, x)
 
     def _mean(self, predictor: Predictor, x: Floats) -> Floats:
         predict = partial(predict_in_threads, predictor)

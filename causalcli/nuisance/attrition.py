@@ -41,7 +41,7 @@ def fit_attrition(study: Study, folds: Ints, seed: int) -> Attrition:
         own_folds = np.unique(folds[rows], return_inverse=True)[1]
         if np.bincount(observed, minlength=2).min() < FEWEST_ROWS or own_folds.max() < 1:
             return shares[level]
-        return fit_propensity(replace(study.take(rows), level=observed, n_levels=2), own_folds, seed)
+        return fit_propensity(replace(study.take(rows), level=observed, n_levels=2, scale=None), own_folds, seed)
 
     return Attrition(study, folds, workers.share(fit_level, range(study.n_levels)))
 

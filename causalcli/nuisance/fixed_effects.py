@@ -32,7 +32,7 @@ def leverage(groupings: Sequence[Ints], weight: Floats) -> Floats:
 
 def group_offsets(study: Study, explained: Sequence[Floats] = ()) -> Floats:
     """Each row's group effects, with a mean of zero, fitted together with the levels and these columns."""
-    columns = np.column_stack([*(study.level == level for level in range(1, study.n_levels)), *explained])
+    columns = np.column_stack([study.exposure[:, 1:], *explained])
     inside = np.column_stack([within(each, study.groupings, study.weight) for each in columns.T])
     weighted = inside.T * study.weight
     left = study.y - columns @ np.linalg.lstsq(weighted @ inside, weighted @ study.y, rcond=1e-9)[0]

@@ -57,8 +57,10 @@ class Blended:
         ).values
 
 
-def fit_propensity(study: Study, folds: Ints, seed: int, in_sample: bool = False) -> Blended:
-    rows, sample = _thinned(study, seed)
+def fit_propensity(
+    study: Study, folds: Ints, seed: int, in_sample: bool = False, most_rows: int | None = None
+) -> Blended:
+    rows, sample = _thinned(study, seed, most_rows)
     splits = splits_of(folds[rows])
     fitters: list[Callable[[], list[Predictor]]] = [
         lambda: base_named("lightgbm").fit(sample, splits, {}, seed),
@@ -97,9 +99,10 @@ def convex_weights(errors: Floats) -> Floats:
     return weights / weights.sum()
 
 
-def _thinned(study: Study, seed: int) -> tuple[Ints, TrainingSet]:
+def _thinned(study: Study, seed: int, most_rows: int | None = None) -> tuple[Ints, TrainingSet]:
     """Common levels are thinned and weighted up: more rows would barely sharpen a propensity, at a cost per level."""
     limit = max(5000, 200_000 // study.n_levels**2, len(study) // (10 * study.n_levels))
+    limit = most_rows // study.n_levels if most_rows else limit
     kept, weight = [], study.weight.copy()
     for code in range(study.n_levels):
         rows = np.flatnonzero(study.level == code)

@@ -12,6 +12,7 @@ from causalcli.arrays import Bools, Floats, Ints, at_level
 from causalcli.notices import stage
 from causalcli.nuisance.attrition import Attrition, fit_attrition
 from causalcli.nuisance.crossfit import CrossFitted, Estimated, OutOfFold, Recipe
+from causalcli.nuisance.dose_propensity import fit_dose_propensity
 from causalcli.nuisance.fixed_effects import group_offsets
 from causalcli.nuisance.folds import assign_folds, default_fold_count
 from causalcli.nuisance.outliers import without_outliers
@@ -102,6 +103,8 @@ class Task:
     def propensity(self) -> Estimated:
         def estimate() -> Estimated:
             with stage("Fitting the propensity"):
+                if self.study.scale:
+                    return fit_dose_propensity(self.study, self.folds, self.seed)
                 return fit_propensity(self.study, self.folds, self.seed, self.in_sample)
 
         if self._whole:
@@ -134,6 +137,12 @@ class Task:
             return None
         _, _, offsets = self._once("prepared", self._prepare)
         return self._with_default_models.prepared.regress("group", [Target(offsets, kind="outcome")]).model
+
+    @property
+    def offsets(self) -> Floats | float:
+        """For `prepared`: the fixed effects that were taken out of its outcomes."""
+        whole = self._whole
+        return whole._once("prepared", whole._prepare)[2] if whole and whole.study.groupings else 0.0
 
     def for_everybody(self, fitted: OutOfFold) -> Floats:
         """From something fitted on `prepared`, the out-of-fold values of all this task's rows."""
@@ -176,7 +185,7 @@ class Task:
 
     def outcome_target(self, with_level: bool = False) -> Target:
         study = self.study
-        levels = LevelInput(study.level, study.n_levels, study.doses) if with_level else None
+        levels = LevelInput.of(study) if with_level else None
         return Target(study.y, kind="binary" if study.binary else "outcome", levels=levels)
 
     @property
@@ -197,7 +206,7 @@ class Task:
             self.tuned[name] = chosen
 
     def _prepare(self) -> tuple[Study, Memo, Floats]:
-        study = self.study.complete()
+        study = self.study.complete().at_knots()
         offsets: Floats = np.zeros(0)
         if attrition := self.attrition:
             weight = study.weight / at_level(attrition.values, self.study.level)[self.study.observed]
@@ -209,7 +218,7 @@ class Task:
             first = replace(study, y=y - group_offsets(study), binary=False, groupings=())
             whole = self._with_default_models
             means = Task(first, whole.options, _whole=whole).outcomes().values
-            offsets = group_offsets(study, [means[:, 0], at_level(means, study.level) - means[:, 0]])
+            offsets = group_offsets(study, [means[:, 0], study.at_own(means) - means[:, 0]])
             study = replace(first, y=y - offsets)
         return study, Memo(), offsets
 

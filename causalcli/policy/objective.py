@@ -59,23 +59,29 @@ def stated_direction(options: ObjectiveOptions | FitOptions) -> int | None:
     return options.maximize - options.minimize or None
 
 
-def objective_for(options: ObjectiveOptions, levels: Levels, stored: int | None) -> Objective:
-    """`stored` is the direction that the model was fitted with."""
+def worth_of(options: ObjectiveOptions, direction: int | None) -> float:
     if not 0 < options.outcome_value < math.inf:
         raise UsageError("--outcome-value must be above 0. If less of the outcome is better, add --minimize.")
+    return (direction or 1) * options.outcome_value
+
+
+def objective_for(options: ObjectiveOptions, levels: Levels, stored: int | None) -> Objective:
+    """`stored` is the direction that the model was fitted with."""
+    if options.price or options.unit_cost is not None:
+        raise UsageError("--price and --unit-cost are for a dose, and this treatment has levels. Give --cost.")
     lookup = Lookup(levels.labels, None, levels.exact)
     costs = np.zeros(len(levels.labels))
     for label, amount in options.cost.items():
         if (code := lookup.code(str(label))) < 0:
             raise UsageError(f"--cost names {quoted(str(label))}. The levels are {listed(map(quoted, levels.labels))}.")
-        costs[code] = _amount(f"--cost of {quoted(str(label))}", amount)
+        costs[code] = amount_of(f"--cost of {quoted(str(label))}", amount)
     if costs[0]:
         raise UsageError(
             f"The control, {quoted(levels.labels[0])}, has no --cost. Give what the others cost beyond it."
         )
     direction = stated_direction(options) or stored
-    budget = None if options.budget is None else _amount("--budget", options.budget)
-    return Objective((direction or 1) * options.outcome_value, costs, budget, direction is not None)
+    budget = None if options.budget is None else amount_of("--budget", options.budget)
+    return Objective(worth_of(options, direction), costs, budget, direction is not None)
 
 
 def recommendation_notice(objective: Objective, encoding: Encoding, recommended: Mapping[str, int]) -> Notice:
@@ -98,16 +104,16 @@ def recommendation_notice(objective: Objective, encoding: Encoding, recommended:
     )
 
 
-def direction_notices(objective: Objective, outcome: str, binary: bool) -> list[Notice]:
-    """A 0/1 outcome is as often a loss, such as churn or death, as a gain."""
+def direction_notices(purpose: str, assumed: bool) -> list[Notice]:
+    """For a 0/1 outcome, which is as often a loss, such as churn or death, as a gain."""
     message = (
-        f"Levels are recommended {objective.purpose(outcome)}. If less of it is better, give --minimize."
+        f"Levels are recommended {purpose}. If less of it is better, give --minimize."
         " Otherwise --maximize ends this warning. Given to fit, either is remembered."
     )
-    return [Notice("direction-assumed", message)] if binary and not objective.directed else []
+    return [Notice("direction-assumed", message)] if assumed else []
 
 
-def _amount(what: str, typed: float | str) -> float:
+def amount_of(what: str, typed: float | str) -> float:
     try:
         amount = float(typed)
     except ValueError:

@@ -26,8 +26,9 @@ class PolicyValue:
     over_given: Estimate
     purpose: str
     """Such as "to raise sales"."""
-    shares: dict[str, float]
+    shares: dict[str, float] | None = None
     """How often each level is recommended."""
+    mean_dose: float | None = None
 
 
 def policy_value(

@@ -103,9 +103,9 @@ class Link:
         a, b, c = self.coefficients
         return a + b * scores if self.is_identity else a + b * scores + c * self.bend(scores)
 
-    def tangent(self, score: Floats, level: Ints) -> tuple[Floats, Floats]:
-        """The mean at each row's own level, and its slope."""
-        a, b, c = self.coefficients[:, level]
+    def tangent(self, score: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Each row's mean and its slope, given the coefficients of its own level or dose."""
+        a, b, c = coefficients
         bend = self.bend(score)
         return a + b * score + c * bend, b + c * (bend * (1 - bend) if self.odds_against else bend)
 

@@ -9,6 +9,7 @@ from causalcli.arrays import Floats
 from causalcli.predictors.combine import mix
 from causalcli.predictors.predictor import Predictor
 from causalcli.serialize import stored
+from causalcli.study.doses.scale import DoseScale
 
 
 @stored("response")
@@ -30,6 +31,12 @@ class Response:
         """The same effects, with the first of another model's outputs added to the baseline."""
         spread = np.outer(np.eye(outputs)[0], np.ones(self.n_levels))
         return replace(self, means=mix([(self.means, np.eye(self.n_levels)), (means, spread)]), has_baseline=True)
+
+    def at(self, scale: DoseScale) -> "Response":
+        """From a dose's knots to the doses that it reports."""
+        at = np.array(scale.at)
+        half_width = self.half_width and mix([(self.half_width, scale.nearness(at)[1:, 1:].T)])
+        return Response(mix([(self.means, scale.exposure(at).T)]), len(at), self.has_baseline, half_width)
 
     @cached_property
     def effects(self) -> Predictor:

@@ -77,7 +77,8 @@ def _with_level_offsets(model: Predictor, sample: TrainingSet, train: Ints) -> P
     for level in np.unique(sample.levels.codes[train]):
         rows = train[sample.levels.codes[train] == level]
         rows = rows[sample_rows(len(rows), WATCHED_ROWS, seed=0)]
-        fitted, weight = model.predict(sample.x[rows])[:, level], sample.weight[rows] / sample.weight[rows].mean()
+        fitted = sample.levels.at_own(model.predict(sample.x[rows]), rows)
+        weight = sample.weight[rows] / sample.weight[rows].mean()
         pull = weight * (sample.y[rows] - fitted)
         curvature = weight @ (fitted * (1 - fitted)) + 1 if isinstance(model, Linked) else weight.sum()
         # A Newton step, less the part of it that noise explains.

@@ -8,10 +8,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Floats, Ints, at_level
 from causalcli.options import Param
 from causalcli.predictors.combine import at_settings
 from causalcli.predictors.predictor import Predictor
+from causalcli.study.data import Study
+from causalcli.study.doses.scale import DoseScale
 
 Params = Mapping[str, Param]
 Value = TypeVar("Value")
@@ -39,13 +41,38 @@ class LevelInput:
     codes: Ints
     count: int
     doses: tuple[float, ...] | None
+    dose: Floats | None = None
+    scale: DoseScale | None = None
 
-    def settings(self) -> Floats:
-        """Each level as columns for a tree: an indicator each and, for numeric levels, the rank of the value."""
+    @classmethod
+    def of(cls, study: Study) -> "LevelInput":
+        return cls(study.level, study.n_levels, study.doses, study.dose, study.scale)
+
+    def at_own(self, by_level: Floats, rows: Ints) -> Floats:
+        if self.scale and self.dose is not None:
+            return (by_level * self.scale.exposure(self.dose[rows])).sum(axis=1)
+        return at_level(by_level, self.codes[rows])
+
+    def tree_columns(self) -> tuple[Floats, Floats]:
+        """For each level and for each row: an indicator each and, for numeric levels, the rank; or the dose."""
+        if self.scale and self.dose is not None:
+            knots, own = (
+                np.column_stack([self.scale.warp(each), self.scale.in_heap(each)])
+                for each in (self.scale.knots, self.dose)
+            )
+            return knots.astype(np.float32), own.astype(np.float32)
         columns = np.eye(self.count)[:, 1:] if self.count == 2 else np.eye(self.count)
         if self.doses and self.count > 2:
             columns = np.column_stack([np.argsort(np.argsort(self.doses)), columns])
-        return columns.astype(np.float32)
+        return columns.astype(np.float32), columns.astype(np.float32)[self.codes]
+
+    def linear_columns(self) -> tuple[Floats, Floats]:
+        """The same for a linear model: a constant, then an indicator for each other level or a dose's shapes."""
+        if self.scale and self.dose is not None:
+            columns = np.column_stack([np.ones(self.count), self.scale.shapes(bends=3).T])
+            return columns, self.scale.exposure(self.dose) @ columns
+        columns = np.column_stack([np.ones(self.count), np.eye(self.count)[:, 1:]])
+        return columns, columns[self.codes]
 
 
 @dataclass(frozen=True)
@@ -121,10 +148,10 @@ def level_as_columns(fit: Fitter) -> Fitter:
     def fit_with_levels(sample: TrainingSet, splits: Sequence[Split], params: Params, seed: int) -> list[Predictor]:
         if sample.levels is None:
             return fit(sample, splits, params, seed)
-        settings = sample.levels.settings()
+        settings, own = sample.levels.tree_columns()
         wider = replace(
             sample,
-            x=np.hstack([sample.x, settings[sample.levels.codes]]),
+            x=np.hstack([sample.x, own]),
             categories=sample.categories + (0,) * settings.shape[1],
             memo=Memo(),
         )

@@ -1,6 +1,7 @@
 """LightGBM as a base learner."""
 
 import re
+import threading
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,6 +21,15 @@ COMMON = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wis
 BINNING = {"feature_pre_filter": False, "min_data_in_leaf": 1}
 BINNING_ROWS = 20_000
 IS_CATEGORICAL, DEFAULT_LEFT, HAS_MISSING = 1, 2, 8  # bits of a split's decision_type
+
+
+_thread = threading.local()
+
+
+def _hush_this_thread() -> None:
+    """LightGBM keeps its verbosity per thread, and a new one writes to standard output until it is given params."""
+    if not hasattr(_thread, "hushed"):
+        _thread.hushed = lightgbm.Dataset(np.zeros((1, 1)), params=COMMON).construct()
 
 
 class _Grower:
@@ -48,6 +58,7 @@ class _Grower:
             self.booster.add_valid(_subset(binned, sample, watched, origin), "watched")
 
     def grow(self) -> None:
+        _hush_this_thread()
         self.booster.update()
 
     def loss(self) -> float:

@@ -18,9 +18,7 @@ def fit_ridge(
     """With the level as an input, each level but the control adds its own intercept and slopes to the shared ones."""
     sample, centre, scale = standardised(sample)
     levels = sample.levels
-    settings = np.eye(levels.count if levels else 1)
-    settings[:, 0] = 1
-    loadings = settings[levels.codes] if levels else np.ones((len(sample.y), 1))
+    settings, loadings = levels.linear_columns() if levels else (np.ones((1, 1)), np.ones((len(sample.y), 1)))
     design = design_matrix(sample.x, sample.categories)
     binary = sample.kind == "binary"
     regression = Regression(design, sample.x, loadings, sample.y, sample.weight, binary, None if interactions else 1)

@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from causalcli.inference.estimands import ESTIMANDS
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted, interval, p_text, with_error
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted, interval, p_text
 from causalcli.results.groups import KEYS
 from causalcli.tables.names import listed
 
 Figures = Mapping[str, Any]
 # With more levels than this, tables of groups are turned on their side, and the longer ones stay off the terminal.
 FEW_LEVELS = 3
+STRENGTHS = {
+    "robustness": ("robustness", "explain that much of what the covariates leave of both treatment and outcome"),
+    "e_value": ("E-value", "be tied to both treatment and outcome by that risk ratio"),
+}
 
 
 def effect_of(level: Figures, estimand: str | None) -> Figures:
@@ -33,12 +37,19 @@ def effects(result: Figures, treatment: str) -> Page:
         control = means.get("control_mean") or result.get("control_mean")
         cells = [level["level"], f"{level['rows']:,}", _value(means.get("mean")), *[_value(control)] * own_controls]
         rows.append([*cells, _value(effect), interval(effect), _change(means.get("ratio"), control)])
+    rows = sorted(rows, key=lambda row: float(row[0])) if "average_slope" in result else rows
     whom = f" {ESTIMANDS[estimand]}" if own_controls else ""
-    others = _other_averages(levels, treatment)
+    others = _other_averages(levels, treatment) if "att" in levels[0] else []
+    slope = result.get("average_slope")
     return [
         Heading(f"Average effect on {result['outcome']}{whom}, against {result['control']}"),
         Grid(header, rows),
-        *(others if own_controls else [Details(others)]),
+        *(
+            [Paragraph(f"One more unit of the dose adds {_value(slope)} on average ({interval(slope)}).")]
+            if slope
+            else []
+        ),
+        *(others if own_controls or result.get("trimmed_rows") else [Details(others)]),
     ]
 
 
@@ -53,6 +64,7 @@ def _other_averages(levels: Sequence[Figures], treatment: str) -> Page:
 def differences(result: Figures) -> Page:
     """What --pairs, --by and --projection ask for."""
     blocks: Page = []
+    whom = f", {ESTIMANDS[result['estimand']]}" if result.get("estimand") in KEYS else ""
     if pairs := result.get("pairs"):
         rows = [
             [
@@ -64,10 +76,13 @@ def differences(result: Figures) -> Page:
             ]
             for each in pairs
         ]
-        title = f"Each level against each other{f', corrected for {len(pairs)} pairs' * (len(pairs) > 1)}"
+        title = f"Each level against each other{whom}{f', corrected for {len(pairs)} pairs' * (len(pairs) > 1)}"
         blocks += [Heading(title), Grid(["level", "against", "effect", "95% interval", "p"], rows, (0, 1))]
     for grouping in result.get("groupings", ()):
-        blocks += [Heading(f"By {grouping['by']}"), groups(grouping["by"], grouping["groups"], result.get("estimand"))]
+        blocks += [
+            Heading(f"By {grouping['by']}{whom}"),
+            groups(grouping["by"], grouping["groups"], result.get("estimand")),
+        ]
         blocks += [Paragraph(_differ_words(grouping["p_values"]))] if "p_values" in grouping else []
     if result["levels"][0].get("projection"):
         rows = [
@@ -76,7 +91,7 @@ def differences(result: Figures) -> Page:
             for each in level["projection"]
         ]
         header = ["level", "term", "coefficient", "95% interval"]
-        blocks += [Heading("Best linear projection of the effects"), Grid(header, rows, (0, 1))]
+        blocks += [Heading(f"Best linear projection of the effects{whom}"), Grid(header, rows, (0, 1))]
     return blocks
 
 
@@ -84,8 +99,7 @@ def groups(title: str, each: Sequence[Figures], estimand: str | None = None) -> 
     measured, scored = any("ate" in level for group in each for level in group["levels"]), "mpehe" in each[0]
 
     def row(group: Figures) -> list[str]:
-        found = [effect_of(level, estimand) for level in group["levels"]]
-        cells = [with_error(effect.get("value"), effect.get("se")) for effect in found]
+        cells = [_with_margin(effect_of(level, estimand)) for level in group["levels"]]
         cells = cells if measured else [formatted(level.get("predicted")) for level in group["levels"]]
         return [group["group"], f"{group['rows']:,}", *cells, *[formatted(group.get("mpehe"))] * scored]
 
@@ -96,59 +110,59 @@ def groups(title: str, each: Sequence[Figures], estimand: str | None = None) -> 
     return Grid(header, rows)
 
 
+def _with_margin(effect: Figures) -> str:
+    if "lower" not in effect:
+        return _value(effect)
+    margin = max(effect["upper"] - effect["value"], effect["value"] - effect["lower"])
+    return f"{formatted(effect['value'], margin)} ± {formatted(margin, margin)}"
+
+
 def _differ_words(p_values: Mapping[str, float]) -> str:
     least, found = min(p_values.values()), [level for level, p in p_values.items() if p < 0.05]
     p = "p < 0.001" if least < 0.001 else f"p = {least:.2g}"
     p = f"lowest {p}, corrected for {len(p_values)} levels" if len(p_values) > 1 else p
     which = f" for {listed(found, 12)}" if len(p_values) > 1 else ""
     finding = f"The groups' effects differ{which}" if found else "No difference between the groups' effects was found"
-    return f"{finding} ({p}). Standard errors are in brackets."
+    return f"{finding} ({p}). Margins are of 95% intervals."
 
 
 def sensitivity(result: Figures) -> Page:
     """How far hidden confounding could explain the leading effects."""
-    levels = result["levels"]
-    if "robustness" not in levels[0]:
-        return []
-    ratios = any("e_value" in level for level in levels)
-
-    def row(level: Figures) -> list[str]:
-        shares = [f"{level[key]:.1%}" if key in level else "-" for key in ("robustness", "robustness_of_interval")]
-        return [
-            level["level"],
-            *shares,
-            *(formatted(level.get(key)) for key in ("e_value", "e_value_of_interval") * ratios),
-        ]
-
-    meaning = (
-        "Robustness: to erase the effect, a hidden confounder would have to explain that much"
-        " of what the covariates leave unexplained, in both treatment and outcome."
-    )
-    meaning += " E-value: or to be tied to both by that risk ratio." * ratios
-    header = ["level", "robustness", "of the interval", *["E-value", "of the interval"] * ratios]
-    blocks: Page = [Heading("Could it be confounding?"), Grid(header, list(map(row, levels))), Paragraph(meaning)]
+    levels, blocks = result["levels"], _strengths(result["levels"])
     if names := result.get("benchmarked"):
-        header = ["level", "of outcome", "of treatment", "bounds", "95% interval"]
+        rows = [[each["level"], *_bounds(each["benchmark"], effect_of(each, result["estimand"]))] for each in levels]
         blocks += [
             Paragraph(f"A hidden confounder as strong as {listed(names, 8)} would explain these shares, and leave:"),
-            Grid(
-                header,
-                [
-                    [level["level"], *_bounds(level["benchmark"], effect_of(level, result["estimand"]))]
-                    for level in levels
-                ],
-            ),
+            Grid(["level", "of outcome", "of treatment", "bounds", "95% interval"], rows),
         ]
     if name := result.get("negative_control_outcome"):
-        found = "no effect, as it should" if result["negative_control_passed"] else "an effect that cannot be real"
+        found = "No effect was found" if result["negative_control_passed"] else "An effect was found"
+        corrected = f", correcting for {len(levels)} levels" * (len(levels) > 1)
         rows = [
-            [level["level"], _value(level["negative_control"]), interval(level["negative_control"])] for level in levels
+            [each["level"], _value(each["negative_control"]), interval(each["negative_control"])] for each in levels
         ]
         blocks += [
-            Paragraph(f"The negative control, {name}, shows {found}."),
+            Paragraph(f"{found} on the negative control, {name}{corrected}."),
             Grid(["level", "effect", "95% interval"], rows),
         ]
-    return blocks
+    return [Heading("Could it be confounding?"), *blocks] if blocks else []
+
+
+def _strengths(levels: Sequence[Figures]) -> Page:
+    measures = {key: words for key, words in STRENGTHS.items() if any(key in level for level in levels)}
+    keys = [key + ending for key in measures for ending in ("", "_of_interval")]
+    header = ["level", *(title for name, _ in measures.values() for title in (name, "of the interval"))]
+
+    def cell(level: Figures, key: str) -> str:
+        return f"{level[key]:.1%}" if key in level and key.startswith("robustness") else formatted(level.get(key))
+
+    rows = [[level["level"], *(cell(level, key) for key in keys)] for level in levels]
+    meanings = ", or ".join(f"{meaning} ({name})" for name, meaning in measures.values())
+    return (
+        [Grid(header, rows), Paragraph(f"To erase the effect, a hidden confounder would have to {meanings}.")]
+        if keys
+        else []
+    )
 
 
 def _bounds(bounds: Figures, effect: Figures) -> list[str]:

@@ -23,8 +23,10 @@ def page(result: Evaluation) -> Page:
     blocks += [*averages.differences(figures), *averages.sensitivity(figures), *_placebo(result)]
     if result.plot_data:
         blocks.append(Details([Heading("Plots"), *plots.result_plots(figures, result.plot_data)]))
+    if result.verdict:
+        blocks += _ranking(result)
     if result.policy:
-        blocks += [*_ranking(result), *_policy(result.policy, result.control, result.outcome)]
+        blocks += _policy(result.policy, result.control, result.outcome)
     return blocks + _who_responds(result)
 
 
@@ -90,12 +92,13 @@ def _quintiles(level: LevelEvaluation) -> list[str]:
 def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Page:
     rivals = {
         f"the control ({control})": policy.over_control,
-        f"the best single level ({policy.best_level})": policy.over_best_level,
+        f"the best single {'level' if policy.shares else 'dose'} ({policy.best_level})": policy.over_best_level,
         "what was given": policy.over_given,
     }
     rows = [[rival, _with_error(gain), interval(vars(gain))] for rival, gain in rivals.items()]
-    ranked = sorted(policy.shares.items(), key=lambda item: -item[1])
+    ranked = sorted((policy.shares or {}).items(), key=lambda item: -item[1])
     shares = listed((f"{level} for {share:.0%}" for level, share in ranked if share >= 0.005), 5)
+    shares = shares if policy.shares else f"a mean dose of {formatted(policy.mean_dose)}"
     value = _with_error(policy)
     return [
         Heading("Following the recommendations"),

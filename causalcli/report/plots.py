@@ -12,7 +12,7 @@ from causalcli.inference.estimands import ESTIMANDS
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
 from causalcli.report.averages import effect_of
 from causalcli.report.page import Plot
-from causalcli.results.plot_data import Axis, DesignPlotData, PlotData
+from causalcli.results.plot_data import Axis, CurvePlotData, DesignPlotData, PlotData
 from causalcli.tables.names import printable
 
 BLUE, PALE, ORANGE, GREY = "#2166ac", "#92bde0", "#d6601d", "#8a949e"
@@ -26,6 +26,7 @@ def result_plots(result: Mapping[str, Any], data: PlotData) -> list[Plot]:
     levels, estimand = [each["level"] for each in result["levels"]], result.get("estimand")
     effects = [effect_of(each, estimand) for each in result["levels"]]
     shown = [_average_effects(levels, effects, result["outcome"], ESTIMANDS[estimand])] if estimand else []
+    shown = _dose_plots(data.curves, result["outcome"]) if data.curves else shown
     shown.append(_effect_distribution(levels, data.effects))
     shown += [_effects_against(levels, data.effects, data.truth, data.axis)] if data.axis else []
     shown += design_plots(data.design) if data.design else []
@@ -45,9 +46,40 @@ def _average_effects(levels: Sequence[str], effects: Sequence[Mapping[str, Any]]
     return Plot(f"Average effects {whom}, against the control, with 95% intervals.", draw)
 
 
+def _dose_plots(curves: CurvePlotData, outcome: str) -> list[Plot]:
+    value, lower, upper = np.array([(each.value, each.lower, each.upper) for each in curves.means]).T
+    heap = (curves.doses == 0) & curves.heaped
+
+    def average(figure: Any) -> None:
+        figure.set_size_inches(WIDTH, 4)
+        axes, below = figure.subplots(2, sharex=True, height_ratios=[4, 1])
+        axes.fill_between(curves.doses[~heap], lower[~heap], upper[~heap], color=PALE, alpha=0.6, linewidth=0)
+        axes.plot(curves.doses[~heap], value[~heap], color=BLUE)
+        axes.vlines(curves.doses[heap], lower[heap], upper[heap], color=PALE, linewidth=4)
+        axes.plot(curves.doses[heap], value[heap], "o", color=BLUE)
+        axes.set_ylabel(f"mean {_short(outcome)}")
+        below.hist(curves.given, 60, range=(curves.doses[0], curves.doses[-1]), color=GREY)
+        below.set(xlabel="dose", ylabel="rows", yticks=[])
+
+    def of_rows(figure: Any) -> None:
+        assert curves.rows is not None
+        figure.set_size_inches(WIDTH, 3)
+        axes = figure.subplots()
+        axes.plot(curves.doses, curves.rows.T, color=BLUE, alpha=0.5, linewidth=0.9)
+        axes.set(xlabel="dose", ylabel=f"mean {_short(outcome)}")
+
+    shown = [
+        Plot("The mean outcome if everybody were given each dose, with its 95% band; and the doses given.", average)
+    ]
+    return shown + [Plot("The predicted curves of some rows, drawn at random.", of_rows)] * (curves.rows is not None)
+
+
 def design_plots(plot_data: DesignPlotData) -> list[Plot]:
     worst = sorted(plot_data.balance, key=lambda each: -max(each.before, each.after))[:TERMS]
-    return [_overlap(plot_data.labels, plot_data.propensity, plot_data.level), *([_balance(worst)] if worst else [])]
+    overlap = (
+        [] if plot_data.propensity is None else [_overlap(plot_data.labels, plot_data.propensity, plot_data.level)]
+    )
+    return overlap + ([_balance(worst)] if worst else [])
 
 
 def _effect_distribution(levels: Sequence[str], effects: Floats) -> Plot:

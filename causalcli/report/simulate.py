@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 def page(result: Simulation) -> Page:
     files = ["standard output" if name == "-" else name for name in result.files]
     where = " and ".join(files) if len(files) < 3 else f"{files[0]} ... {files[-1]}"
-    rows = [(each.level, f"{each.rows:,}", formatted(each.ate), formatted(each.cate_sd)) for each in result.levels]
+    rows = [
+        (each.level, "-" if each.rows is None else f"{each.rows:,}", formatted(each.ate), formatted(each.cate_sd))
+        for each in result.levels
+    ]
     return [
         Paragraph(
             f"Wrote {result.rows:,} rows simulated from {result.source} to {'each of ' * (len(files) > 1)}{where}.",

@@ -5,6 +5,7 @@ from typing import Any
 
 from causalcli.designs import design_of
 from causalcli.designs.design import Design
+from causalcli.designs.dose import DoseResponse
 from causalcli.diagnostics.falsification import any_effect, negative_control_study
 from causalcli.diagnostics.sensitivity import Bounds, bounds, strength
 from causalcli.errors import UsageError
@@ -30,6 +31,7 @@ class Answers:
     """Those that belong to no single level."""
 
     estimand: str | None = None
+    average_slope: Estimate | None = None
     control_mean: Estimate | None = None
     pairs: list[Pair] | None = None
     benchmarked: list[str] | None = None
@@ -75,6 +77,9 @@ class Inquiry:
                 raise UsageError(
                     f"{flag} needs a column that the treatment cannot have changed, not the treatment or the outcome."
                 )
+        if inputs.study.scale and (questions.benchmark or questions.estimand not in (None, "ate")):
+            flag = "--benchmark" if questions.benchmark else f"--estimand {questions.estimand}"
+            raise UsageError(f"{flag} compares levels, and the treatment is a dose. Leave it out, or give --bins N.")
         return cls(
             inputs,
             questions,
@@ -91,6 +96,7 @@ class Inquiry:
             estimand=population.estimand,
             control_mean=estimate(design.score({0: 1.0}), design.study),
             pairs=pairs(design, labels, population.estimand) if self.questions.pairs else None,
+            average_slope=estimate(design.slope(), design.study) if isinstance(design, DoseResponse) else None,
             benchmarked=self.benchmarked or None,
         )
         if self.terms:
@@ -104,9 +110,12 @@ class Inquiry:
             effects, name = average_effects(other.design, population.estimand), self.questions.negative_control or ""
             levels = _with(levels, "negative_control", effects)
             answers = replace(answers, negative_control_outcome=name, negative_control_passed=not any_effect(effects))
+            adjusted = self.inputs.table.find(name) in map(self.inputs.table.find, self.inputs.encoding.names)
             message = (
                 f"The treatment shows an effect on {quoted(name)}, which it cannot have had. Unless this is the one"
-                " run in twenty that chance gives, the covariates miss a confounder. Add it to -x."
+                " run in twenty that chance gives, the covariates miss a confounder."
+                + " It may be this very column, which the effects are adjusted for."
+                * adjusted
             )
             notices = [Notice("negative-control-effect", message)] * any_effect(effects)
         return answers, levels, notices
@@ -138,8 +147,9 @@ def _benchmarked(inputs: Inputs, questions: Questions) -> list[str]:
     adjusted = {*map(inputs.table.find, inputs.encoding.names), *inputs.structure.groupings}
     for name in names:
         if name not in adjusted:
+            reason = inputs.left_out.get(name, "-x does not name it")
             raise UsageError(
-                f"--benchmark takes covariates that are adjusted for, and {quoted(name)} is none. Check -x."
+                f"--benchmark takes covariates that are adjusted for, and {quoted(name)} is none ({reason})."
             )
     return names
 

@@ -55,32 +55,39 @@ class LevelResult:
 def level_results(population: Population, labels: Sequence[str], verdict: Verdict) -> list[LevelResult]:
     """For each level but the control."""
     design = population.design
-    unadjusted, never_negative = unadjusted_differences(design.study), np.nanmin(design.study.y) >= 0
+    unadjusted = [] if design.study.scale else unadjusted_differences(design.study)
+    never_negative = np.nanmin(design.study.y) >= 0
 
     def result(level: int) -> LevelResult:
         among, overlap = {name: Comparison(design, level, name) for name in ESTIMANDS}, population.overlaps[level]
         effect, means, leading = among["ate"].effect, among["ate"].means(), among[population.estimand]
         leading_means = None if population.estimand == "ate" else leading.means()
-        ratio, erased_by = (leading_means or means).ratio, robustness(leading)
+        ratio = (leading_means or means).ratio
         e_value, of_interval = e_values(ratio) if never_negative and ratio and ratio.value > 0 else (None, None)
-        return LevelResult(
+        found = LevelResult(
             labels[level],
             overlap.rows,
             **replace(effect, bias_bound=effect.bias_bound or 0.0).figures("ate"),
             mean=means.mean,
             ratio=means.ratio,
-            unadjusted=unadjusted[level - 1],
-            att=among["att"].effect,
-            overlap_effect=among["overlap"].effect,
             missing_outcomes=overlap.missing_outcomes,
             p_value=verdict.p_values[level - 1],
             effective_rows=overlap.effective_rows,
             unsupported_share=overlap.unsupported_share,
             leading=leading_means,
-            robustness=erased_by[0],
-            robustness_of_interval=erased_by[1],
             e_value=e_value,
             e_value_of_interval=of_interval,
+        )
+        if design.study.scale:  # Hardly any row was given exactly this dose.
+            return found
+        erased_by, of_interval = robustness(leading)
+        return replace(
+            found,
+            unadjusted=unadjusted[level - 1],
+            att=among["att"].effect,
+            overlap_effect=among["overlap"].effect,
+            robustness=erased_by,
+            robustness_of_interval=of_interval,
         )
 
     return workers.share(result, range(1, len(labels)))

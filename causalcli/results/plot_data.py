@@ -7,17 +7,21 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
 from causalcli.designs.design import Design
+from causalcli.designs.dose import DoseResponse
 from causalcli.diagnostics.balance import Imbalance, balance
 from causalcli.errors import DataError
 from causalcli.explain.wording import feature_words
+from causalcli.inference.estimate import Estimate, estimate
 from causalcli.inference.ranking import Ranking
 from causalcli.study.covariates import Covariate, learn_covariate
+from causalcli.study.doses.scale import DoseScale
 from causalcli.study.encoding import Encoding
 from causalcli.tables.column import Column
 from causalcli.tables.names import quoted
 
 ROWS = 5000
 STEPS = 20
+CURVE_DOSES, CURVE_ROWS = 30, 25
 CATEGORIES = 12
 SECONDS_A_YEAR = 365.2425 * 86400
 
@@ -58,10 +62,24 @@ class Axis:
 @dataclass(frozen=True)
 class DesignPlotData:
     labels: tuple[str, ...]
-    propensity: Floats
+    propensity: Floats | None
+    """None for a dose."""
     level: Ints
     balance: list[Imbalance]
     """The worst first."""
+
+
+@dataclass(frozen=True)
+class CurvePlotData:
+    """Of a dose."""
+
+    doses: Floats
+    means: list[Estimate]
+    given: Floats
+    """A sample of the rows' doses."""
+    heaped: bool
+    rows: Floats | None = None
+    """Some rows' mean outcomes at the doses."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +89,7 @@ class PlotData:
     axis: Axis | None
     design: DesignPlotData | None = None
     rankings: list[Ranking] | None = None
+    curves: CurvePlotData | None = None
 
 
 def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | None) -> PlotData:
@@ -83,12 +102,33 @@ def design_plot_data(design: Design, encoding: Encoding) -> DesignPlotData:
     study, propensity = design.study, design.propensity
     rows = sample_rows(len(study), 4 * ROWS, seed=0)
     imbalances = balance(study, design.inverse, partial(feature_words, encoding))
-    return DesignPlotData(encoding.labels, propensity[rows], study.level[rows], imbalances)
+    return DesignPlotData(encoding.labels, None if study.scale else propensity[rows], study.level[rows], imbalances)
 
 
 def with_design(data: PlotData, design: Design, encoding: Encoding, rankings: list[Ranking]) -> PlotData:
     overlap = design_plot_data(design, encoding)
-    return replace(data, design=overlap, rankings=rankings)
+    curves = _curves(design) if isinstance(design, DoseResponse) else None
+    return replace(data, design=overlap, rankings=rankings, curves=curves)
+
+
+def _curves(design: DoseResponse) -> CurvePlotData:
+    scale, given = design.study.dosing
+    low, high = scale.warp(scale.quantiles[[1, -2]]).tolist()
+    doses = scale.warp.undone(np.linspace(low, high, CURVE_DOSES)) if scale.step else scale.knots
+    design = design.at(np.append(doses, [0.0] * (scale.heap is not None)))
+    at = np.array(design.study.dosing[0].at)
+    means = [estimate(design.score({level: 1.0}), design.study) for level in np.argsort(at).tolist()]
+    return CurvePlotData(np.sort(at), means, given[sample_rows(len(given), 4 * ROWS, 0)], scale.heap is not None)
+
+
+def shown_rows(x: Floats) -> Ints:
+    return sample_rows(len(x), CURVE_ROWS, seed=0)
+
+
+def with_rows(data: PlotData, scale: DoseScale, curves: Floats) -> PlotData:
+    """`curves` has some rows' mean outcomes at the scale's knots."""
+    assert data.curves is not None
+    return replace(data, curves=replace(data.curves, rows=curves @ scale.exposure(data.curves.doses).T))
 
 
 def as_covariate(column: Column) -> Against:

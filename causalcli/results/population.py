@@ -50,7 +50,7 @@ def population_of(design: Design, encoding: Encoding, questions: Questions) -> P
 def _supported_estimand(design: Design, overlaps: list[Overlap]) -> str:
     """The widest population for which little has to be extrapolated."""
     study = design.study
-    if max(each.unsupported_share for each in overlaps) < NO_SUPPORT:
+    if study.scale or max(each.unsupported_share for each in overlaps) < NO_SUPPORT:
         return "ate"
     treated = (study.weight * (study.level == level) for level in range(1, study.n_levels))
     unmatched = max(weighted_mean(design.unsupported[:, 0], weight) for weight in treated)

@@ -27,7 +27,7 @@ def with_selected_confounders(inputs: Inputs) -> Inputs:
     if len(needless) == len(roles):  # A model needs one covariate.
         needless.remove(min(needless, key=lambda name: roles[name].overlap_cost))
     kept = [column for column, name in enumerate(encoding.names) if name not in needless]
-    message = "--select-confounders left out nothing: no covariate costs overlap without predicting the outcome."
+    message = "--select-confounders left out nothing: it found no covariate that can be spared."
     if needless:
         message = f"--select-confounders left out {listed(map(quoted, needless))}: no link to the outcome was found."
     return replace(

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 
 from causalcli.errors import UsageError
-from causalcli.simulation import campaign, confounded, doses, egs, nie_wager
+from causalcli.simulation import campaign, confounded, doses, egs, nie_wager, pricing
 from causalcli.simulation.scenario import Scenario
 
 SCENARIOS: dict[str, type[Scenario]] = {
@@ -17,6 +17,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
     "nie-wager-b": nie_wager.B,
     "nie-wager-c": nie_wager.C,
     "nie-wager-d": nie_wager.D,
+    "pricing": pricing.Pricing,
 }
 
 

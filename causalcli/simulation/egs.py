@@ -8,11 +8,12 @@ from numpy.random import Generator
 
 from causalcli.arrays import Floats
 from causalcli.simulation.fractures import COVARIATES, HEAT, Fractures, modelled_fractures
-from causalcli.simulation.scenario import Cohort, NormalNoise, preferred_share
+from causalcli.simulation.scenario import Cohort, NormalNoise, choose, preferred_share
 
 # Fractures that lie close together draw on the same rock. The efficiencies are the authors' published averages.
 SPACINGS = np.arange(100, 501, 50)
 EFFICIENCIES = np.array([0.81563, 0.9431, 0.98632, 0.99768, 1.00157, 1.00163, 0.99924, 1.00118, 1.0])
+SHORTEST, LONGEST = 2000, 14000
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,13 @@ class Geothermal(NormalNoise):
     levels: int = 13
     confounding: float = 1.0
     raw: bool = False
+    dose: bool = False
     fracture_table: Fractures = field(default_factory=modelled_fractures)
 
     @property
     def labels(self) -> list[int]:
         """Lateral lengths in feet."""
-        return np.linspace(2000, 14000, self.levels).round().astype(int).tolist()
+        return np.linspace(SHORTEST, LONGEST, self.levels).round().astype(int).tolist()
 
     def units(self, rng: Generator, rows: int) -> Cohort:
         chance = self._joint.sum(axis=1)
@@ -36,9 +38,16 @@ class Geothermal(NormalNoise):
         spacing = rng.integers(len(SPACINGS), size=rows)
         covariates = {name: self.fracture_table[name][fracture] for name in COVARIATES}
         covariates |= {"Spacing_ft": SPACINGS[spacing], "Spacing_efficiency": EFFICIENCIES[spacing]}
-        means = self._outcomes(self._heat_per_foot[fracture, spacing])
-        centre, spread = self._grid_moments
-        return Cohort(covariates, self._joint[fracture] / chance[fracture, None], (means - centre) / spread)
+        heat_per_foot, propensity = (
+            self._heat_per_foot[fracture, spacing],
+            self._joint[fracture] / chance[fracture, None],
+        )
+        lengths, (centre, spread) = np.tile(self.labels, (rows, 1)), self._grid_moments
+        if not self.dose:
+            return Cohort(covariates, propensity, (self._outcomes(heat_per_foot, lengths) - centre) / spread)
+        # Each length stands for an equal band of the range.
+        dose = np.round(SHORTEST + (LONGEST - SHORTEST) * (choose(rng, propensity) + rng.random(rows)) / self.levels)
+        return Cohort(covariates, None, (self._outcomes(heat_per_foot, np.c_[lengths, dose]) - centre) / spread, dose)
 
     @cached_property
     def _joint(self) -> Floats:
@@ -55,9 +64,9 @@ class Geothermal(NormalNoise):
 
     @cached_property
     def _grid_moments(self) -> tuple[float, float]:
-        grid = self._outcomes(self._heat_per_foot.ravel())
+        grid = self._outcomes(self._heat_per_foot.ravel(), np.array(self.labels))
         return float(grid.mean()), float(grid.std())
 
-    def _outcomes(self, heat_per_foot: Floats) -> Floats:
-        heat = np.outer(heat_per_foot, self.labels)
+    def _outcomes(self, heat_per_foot: Floats, lengths: np.ndarray) -> Floats:
+        heat = heat_per_foot[:, None] * lengths
         return heat if self.raw else np.log(heat)

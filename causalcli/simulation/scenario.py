@@ -22,8 +22,10 @@ class Cohort:
     """Rows before a level is assigned. The arrays have a column per level, the control first."""
 
     covariates: Columns
-    propensity: Floats
+    propensity: Floats | None
     means: Floats
+    dose: Floats | None = None
+    """In place of a propensity: each row's own dose. The means then have one more column, for that dose."""
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,13 @@ def batches(scenario: Scenario, rows: int, rng: Generator, first_id: int = 1) ->
         units = scenario.units(rng, count)
         control = units.means[:, :1]
         means = scenario.possible(control + scenario.effect_scale * (units.means - control))
-        level = choose(rng, units.propensity)
+        level = np.full(count, -1) if units.propensity is None else choose(rng, units.propensity)
         yield {
             **({scenario.identifier: first_id + np.arange(block.start, block.stop)} if scenario.identifier else {}),
             **units.covariates,
-            "treatment": np.asarray(scenario.labels)[level],
+            "treatment": np.asarray(scenario.labels)[level] if units.dose is None else units.dose,
             "outcome": scenario.observe(rng, means[np.arange(count), level]),
-            **level_columns("true_cate_{}", scenario.labels[1:], contrasts(means)),
+            **level_columns("true_cate_{}", scenario.labels[1:], contrasts(means[:, : len(scenario.labels)])),
         }
 
 

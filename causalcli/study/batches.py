@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,19 @@ from causalcli.arrays import Floats
 from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import ReadOptions
+from causalcli.study.doses.knots import doses_in
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.names import listed, quoted
 from causalcli.tables.sources import Source, open_table
 from causalcli.tables.table import Table
+
+
+class Batch(NamedTuple):
+    kept: pa.Table
+    x: Floats
+    dose: Floats | None
 
 
 class CovariateBatches:
@@ -41,10 +49,17 @@ class CovariateBatches:
         found = dict(zip(needed, map(table.find, needed) if lenient else covariate_columns(table, needed), strict=True))
         self.names = list(map(found.get, encoding.names))
         self.novelties = Novelties(unreadable={} if lenient else None)
+        self.dose: str | None = None
+        """A column to read each row's own dose from."""
 
     def __iter__(self) -> Iterator[tuple[pa.Table, Floats]]:
+        return ((batch.kept, batch.x) for batch in self.in_full())
+
+    def in_full(self) -> Iterator[Batch]:
         rows, table = range(0), self.table
-        for batch in table.batches([*self.keep, *filter(None, self.names)] or table.columns[:1], self._rows):
+        for batch in table.batches(
+            [*self.keep, *filter(None, [*self.names, self.dose])] or table.columns[:1], self._rows
+        ):
             rows = range(rows.stop, rows.stop + batch.num_rows)
             x = np.empty((len(rows), len(self.names)), np.float32)
             columns = (Column(name, arrow.whole(batch[name]), table, rows) if name else None for name in self.names)
@@ -52,7 +67,14 @@ class CovariateBatches:
             if self._seen:
                 counts = np.count_nonzero(((x < self._seen[0]) | (x > self._seen[1])) & np.isfinite(x), axis=0)
                 self.novelties.out_of_range += Counter(dict(zip(self.encoding.names, counts.tolist(), strict=True)))
-            yield batch.select(self.keep), x
+            dose = self._doses(Column(self.dose, arrow.whole(batch[self.dose]), table, rows)) if self.dose else None
+            yield Batch(batch.select(self.keep), x, dose)
+
+    def _doses(self, column: Column) -> Floats:
+        scale, dose = self.encoding.levels.scale, doses_in(column)
+        assert scale is not None
+        column.refuse_any(scale.beyond(dose), scale.beyond_words)
+        return dose
 
     @property
     def notices(self) -> list[Notice]:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from causalcli.arrays import Bools, Floats, Ints
+from causalcli.arrays import Bools, Floats, Ints, at_level, blocks
+from causalcli.study.doses.scale import DoseScale
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Study:
     """With counts, the people are dealt to parts at random, and a row holds those of one part."""
     modifiers: tuple[int, ...] = ()
     """If any, the only columns of x that the estimated effects may vary with."""
+    dose: Floats | None = None
+    scale: DoseScale | None = None
+    """With a dose, the levels are the knots of this scale, and a row's level is the knot that it is nearest."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -66,6 +70,26 @@ class Study:
         count = self.count if rows is None else rows * self.people_per_row
         return np.bincount(self.level, count, self.n_levels).astype(int)
 
+    @property
+    def dosing(self) -> tuple[DoseScale, Floats]:
+        assert self.scale is not None and self.dose is not None
+        return self.scale, self.dose
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """(rows, levels): a row's mean outcome is this mix of its means at the levels."""
+        if self.scale is None or self.dose is None:
+            return np.eye(self.n_levels)[self.level]
+        return np.concatenate([self.scale.exposure(self.dose[rows]) for rows in blocks(len(self), 4096)])
+
+    def at_own(self, by_level: Floats) -> Floats:
+        """From (rows, levels), each row's value at the level or dose that it was given."""
+        return np.einsum("nk,nk->n", by_level, self.exposure) if self.scale else at_level(by_level, self.level)
+
+    def at_knots(self) -> "Study":
+        """A dose's effects are learnt at its knots, whichever doses they are reported at."""
+        return replace(self, scale=self.scale.reporting(self.scale.knots)) if self.scale else self
+
     def complete(self) -> "Study":
         """The rows that have an outcome."""
         return self if self.observed.all() else self.take(np.flatnonzero(self.observed))
@@ -83,7 +107,7 @@ class Study:
         return replace(self, x=self.x[:, list(columns)], categories=categories, modifiers=modifiers)
 
     def take(self, rows: Ints) -> "Study":
-        names = ("x", "level", "y", "cluster", "known_propensity", "count", "part")
+        names = ("x", "level", "y", "cluster", "known_propensity", "count", "part", "dose")
         taken = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
         weight = self.weight[rows]
         return replace(self, **taken, weight=weight / weight.mean(), groupings=tuple(g[rows] for g in self.groupings))

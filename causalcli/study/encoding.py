@@ -1,18 +1,19 @@
 """The frozen encoding: all that a model must remember to read another table as it read its own."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from causalcli.arrays import Floats
-from causalcli.errors import DataError
+from causalcli.errors import DataError, UsageError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.serialize import stored
 from causalcli.study.covariates import NO_ROWS, Covariate
+from causalcli.study.doses.knots import typed_doses
 from causalcli.study.levels import Levels
 from causalcli.tables.column import Column
 from causalcli.tables.names import counted, listed, quoted
@@ -85,7 +86,17 @@ class Encoding:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self.levels.labels
+        """Of the levels or doses that effects are reported at, the control first."""
+        return self.levels.reported
+
+    def reporting(self, doses: Sequence[str], flag: str) -> "Encoding":
+        """With a dose's effects at these doses."""
+        if self.levels.scale is None:
+            raise UsageError(f"{flag} names doses, and this treatment has levels. Leave it out, or fit with --dose.")
+        scale = self.levels.scale.reporting(typed_doses(doses, flag), flag)
+        if len(scale.at) < 2:
+            raise UsageError(f"{flag} needs a dose other than the control, {scale.labels[0]}.")
+        return replace(self, levels=replace(self.levels, scale=scale))
 
     def encode(
         self, columns: Iterable[Column | None], x: Floats, novelties: Novelties, unseen_as: float = np.nan

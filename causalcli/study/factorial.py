@@ -25,28 +25,32 @@ def learn_combinations(columns: Sequence[Column], options: StudyOptions) -> tupl
         learn_levels(column, replace(options, control=own)) for column, own in zip(columns, controls, strict=True)
     ]
     parts = tuple(levels for levels, _ in learnt)
+    if any(part.scale for part in parts):
+        raise UsageError("A dose cannot be combined with another treatment. Name one column with -t.")
     seen = sorted(combinations_in(parts, columns)[0], key=lambda codes: (sum(map(bool, codes)), codes[::-1]))
+    control = listed(
+        f"{quoted(column.name)} = {quoted(part.labels[0])}" for column, part in zip(columns, parts, strict=True)
+    )
     if not seen or any(seen[0]):
-        control = listed(
-            f"{quoted(column.name)} = {quoted(part.labels[0])}" for column, part in zip(columns, parts, strict=True)
-        )
         raise DataError(f"No row has the control in every treatment ({control}). Name another with --control.")
     if not 2 <= len(seen) <= MAX_LEVELS:
         raise DataError(
             f"The treatments come in {len(seen):,} combinations, and 2 to {MAX_LEVELS} can be compared. Check -t."
         )
 
-    def departure(column: Column, label: str) -> str:
-        plain = (label == "1" or FLAGS.get(normalize(label))) and normalize(column.name) != "none"
+    def departure(column: Column, part: Levels, code: int) -> str:
+        label = part.labels[code]
+        plain = (
+            len(part.labels) == 2 and (label == "1" or FLAGS.get(normalize(label))) and normalize(column.name) != "none"
+        )
         return column.name if plain else f"{column.name}={label}"
 
     labels = (
         "+".join(
-            departure(column, part.labels[code])
-            for column, part, code in zip(columns, parts, codes, strict=True)
-            if code
+            departure(column, part, code) for column, part, code in zip(columns, parts, codes, strict=True) if code
         )
         for codes in seen[1:]
     )
     levels = Levels(("none", *labels), exact=options.exact_levels, parts=parts, combinations=tuple(seen))
-    return levels, [notice for _, notices in learnt for notice in notices]
+    note = Notice("combined", f"The control, 'none', is {control}.", "note")
+    return levels, [*(notice for _, notices in learnt for notice in notices), note]

@@ -9,7 +9,8 @@ from causalcli.study.data import Study
 def row_hashes(study: Study) -> Ints:
     """Multilinear hashing of each row's bits, then the finaliser of SplitMix64. Model files depend on its values."""
     keys = _mixed(np.arange(1, study.x.shape[1] + 3, dtype=np.uint64)) | np.uint64(1)
-    hashes = study.level.astype(np.uint64) * keys[-1] + _bits(study.y) * keys[-2]
+    given = study.level.astype(np.uint64) if study.dose is None else _bits(study.dose)
+    hashes = given * keys[-1] + _bits(study.y) * keys[-2]
     for rows in blocks(len(study), 8192):
         hashes[rows] += _bits(study.x[rows]) @ keys[:-2]
     return _mixed(hashes if study.count is None else hashes + _mixed(_bits(study.count)))

@@ -11,6 +11,8 @@ from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.serialize import stored
 from causalcli.study.bins import cut_around, cut_doses, lone_dose
+from causalcli.study.doses.knots import doses_in, learn_scale, typed_doses
+from causalcli.study.doses.scale import DoseScale
 from causalcli.tables import arrow, spellings
 from causalcli.tables.column import Column
 from causalcli.tables.names import counted, listed, normalize, quoted
@@ -19,7 +21,7 @@ from causalcli.tables.numbers import FLAGS, MISSING_WORDS, number, readings
 MAX_LEVELS = 50
 
 _CONTROL_WORDS = {"control", "none", "placebo", "untreated", "baseline", "no", "false"}
-_BINS = "If it is a dose, cut it into levels with --bins N."
+_BINS = "If it is an amount, write it as numbers and give --dose."
 
 
 @stored("levels")
@@ -35,6 +37,16 @@ class Levels:
     """With several treatment columns, each one's own levels."""
     combinations: tuple[tuple[int, ...], ...] = ()
     """Then each level's code in each of those."""
+    scale: DoseScale | None = None
+    """For a dose. The levels are then the strata of its knots."""
+
+    @property
+    def reported(self) -> tuple[str, ...]:
+        return self.scale.labels if self.scale else self.labels
+
+    @classmethod
+    def of_dose(cls, scale: DoseScale) -> "Levels":
+        return cls(tuple(f"about {knot:.3g}" for knot in scale.knots), tuple(scale.knots.tolist()), scale=scale)
 
     def codes(self, column: Column, *others: Column) -> Ints:
         """Each row's level, or -1 where it has none."""
@@ -49,6 +61,9 @@ class Levels:
             )
             column.refuse_any((codes >= 0) & (found[codes] < 0), "is in a combination that the model lacks. Fit again.")
             return found[codes]
+        if self.scale:
+            values = doses_in(column)
+            return np.where(np.isnan(values), -1, self.scale.strata(values))
         if self.edges and self.doses:
             values = column.numbers()
             return np.where(np.isnan(values), -1, np.argsort(self.doses)[np.searchsorted(self.edges, values)])
@@ -74,8 +89,14 @@ def combinations_in(parts: Sequence[Levels], columns: Sequence[Column]) -> tuple
 def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[Notice]]:
     if options.exact_levels and options.merge_levels:
         raise UsageError("--exact-levels and --merge-levels contradict each other. Give one of them.")
+    if options.bins is not None and (options.dose or options.at):
+        raise UsageError("--bins cuts a dose into levels, while --dose and --at keep it whole. Give one or the other.")
     if options.bins is not None:
         return _binned(column, options.bins, options.control)
+    if options.dose or _many_numbers(column):
+        return _dosed(column, options)
+    if options.at:
+        raise UsageError("--at names doses, and this treatment is read as levels. Add --dose, or leave it out.")
     _refuse_many(column, len(arrow.distinct(column.cells)[0]), 20 * MAX_LEVELS)
     rows, notices = _merged(_spelled(column, options.control), column, options)
     _refuse_many(column, len(rows), MAX_LEVELS)
@@ -93,6 +114,23 @@ def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[No
             notices.append(Notice("level-like-missing", f"{message} --missing."))
     doses = tuple(values[label] for label in labels) if numeric and len(set(values.values())) == len(rows) else None
     return Levels(labels, doses, exact=options.exact_levels), notices
+
+
+def _many_numbers(column: Column) -> bool:
+    cells = arrow.distinct(column.cells)[0]
+    values = [number(cell, column.decimal) for cell in arrow.to_text(cells[: 20 * MAX_LEVELS]).to_pylist()]
+    return len(set(values) - {None}) > max(MAX_LEVELS, values.count(None))
+
+
+def _dosed(column: Column, options: StudyOptions) -> tuple[Levels, list[Notice]]:
+    if options.exact_levels or options.merge_levels:
+        raise UsageError("--exact-levels and --merge-levels are about labels, and a dose has none. Leave them out.")
+    control = None if options.control is None else typed_doses([options.control], "--control")[0]
+    scale = learn_scale(column, control, typed_doses(options.at, "--at"))
+    message = (
+        f"{quoted(column.name)} has over {MAX_LEVELS} values, so it is read as a dose. --bins N would make levels."
+    )
+    return Levels.of_dose(scale), [] if options.dose else [Notice("dose", message, "note")]
 
 
 def _refuse_many(column: Column, count: int, limit: int) -> None:

@@ -47,6 +47,12 @@ class Inputs:
     columns: dict[str, Column] = field(repr=False)
     """Those that were read beside the study, with all the table's rows."""
 
+    def reporting(self, doses: Sequence[str], flag: str) -> "Inputs":
+        """With a dose's effects at these doses."""
+        encoding = self.encoding.reporting(doses, flag)
+        study, records = (replace(each, scale=encoding.levels.scale) for each in (self.study, self.records))
+        return replace(self, encoding=encoding, study=study, records=records)
+
     def column(self, name: str) -> Column:
         """One of those, for the study's rows."""
         column = self.columns[self.table.require(name)]
@@ -125,7 +131,7 @@ def assembled(
         x=x,
         categories=encoding.categories,
         level=units.level,
-        n_levels=len(encoding.labels),
+        n_levels=len(encoding.levels.labels),
         doses=encoding.levels.doses,
         y=units.y,
         binary=is_binary(units.y),
@@ -135,6 +141,8 @@ def assembled(
         groupings=tuple(structure.groupings.values()),
         splits_clusters=structure.splits_clusters,
         count=units.count,
+        dose=units.dose,
+        scale=encoding.levels.scale,
         modifiers=tuple(map(encoding.names.index, encoding.options.modifiers)),
     )
     notices, rows = [*table.notices, *notices, *units.notices, *structure.notices], np.flatnonzero(units.kept)

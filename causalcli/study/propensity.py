@@ -34,6 +34,8 @@ def known_propensity(
 ) -> Floats:
     if is_randomized(stated):
         return np.tile(np.bincount(level, weight) / weight.sum(), (len(level), 1))
+    if levels.scale:
+        raise UsageError("With a dose, --propensity can only be randomized. Leave it out, and it is estimated.")
     names = propensity_columns(header, stated)
     pairs = _pairs(stated) or _paired_by_name(names, levels)
     # Of two levels, one may be left to take the rest.

@@ -9,6 +9,7 @@ from causalcli.arrays import Bools, Floats, Ints
 from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
+from causalcli.study.doses.knots import doses_in
 from causalcli.study.levels import Levels
 from causalcli.study.propensity import known_propensity
 from causalcli.study.roles import stated_cluster, treatment_columns
@@ -30,6 +31,7 @@ class Units:
     cluster: Ints | None
     known_propensity: Floats | None
     count: Floats | None
+    dose: Floats | None
     notices: list[Notice]
 
 
@@ -71,12 +73,14 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
         )
     lacking = np.bincount(level, count * ~observed).astype(int).tolist()
     if found := [f"{counted(n)} of {quoted(label)}" for label, n in zip(levels.labels, lacking, strict=True) if n]:
+        found = [counted(sum(lacking))] if levels.scale else found
         message = "The effects are for everybody, taking the covariates and the level to explain who has an outcome."
         notices.append(Notice("no-outcome", f"The outcome is missing in {listed(found)}. {message}"))
     weight, known = weight / weight.mean(), None
     if shares := options.propensity:
         known = known_propensity(shares, cache.table, lambda name: column(name).where(kept), levels, level, weight)
-    return Units(kept, level, y, weight, cluster, known, count if options.count else None, notices)
+    dose = doses_in(treatments[0])[kept] if levels.scale else None
+    return Units(kept, level, y, weight, cluster, known, count if options.count else None, dose, notices)
 
 
 def outcomes_in(column: Column) -> Floats:
@@ -122,13 +126,15 @@ def _refuse_small_levels(
         if rows[small[0]]:
             found += f" (see {treatment.place(int(np.argmax(level == small[0])))})"
         remedy = "Correct or remove those rows, or merge levels."
-        if levels.doses:
-            remedy = "Give fewer --bins." if levels.edges else f"{remedy} If it is a dose, cut it with --bins N."
+        if levels.scale:
+            remedy = "Remove the rows with such doses, or use --bins."
+        elif levels.doses:
+            remedy = "Give fewer --bins." if levels.edges else f"{remedy} If it is an amount, give --dose."
         raise DataError(
             f"Each level of {quoted(treatment.name)} needs {MIN_LEVEL_ROWS} rows with an outcome, but {found}. {remedy}"
         )
     for code, label in enumerate(levels.labels):
-        if cluster is not None and np.ptp(cluster[(level == code) & (outcomes > 0)]) == 0:
+        if cluster is not None and not levels.scale and np.ptp(cluster[(level == code) & (outcomes > 0)]) == 0:
             raise DataError(
                 f"Level {quoted(label)} lies in one cluster, and each level needs two."
                 " Check --cluster, or remove or merge the level."

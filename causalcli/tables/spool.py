@@ -1,8 +1,9 @@
 """Rows of numbers that move from memory to a temporary file once they are many."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
@@ -18,13 +19,15 @@ class Spool:
     file: SpooledTemporaryFile[bytes]
     count: int
     width: int
+    _reading: threading.Lock = field(default_factory=threading.Lock)
 
     def __len__(self) -> int:
         return self.count
 
     def __getitem__(self, rows: slice) -> Floats:
-        self.file.seek(8 * self.width * rows.start)
-        return np.frombuffer(self.file.read(8 * self.width * (rows.stop - rows.start))).reshape(-1, self.width)
+        with self._reading:
+            self.file.seek(8 * self.width * rows.start)
+            return np.frombuffer(self.file.read(8 * self.width * (rows.stop - rows.start))).reshape(-1, self.width)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from causalcli.inference.calibration import Verdict, verdict, verdict_words
 from causalcli.inference.ranking import rankings
 from causalcli.learners import check_options, learner_named
 from causalcli.learners.fit import BlendEntry, Fit
-from causalcli.learners.held_out import cross_fitted, held_out_design, held_out_effects, response_of
+from causalcli.learners.held_out import as_reported, cross_fitted, held_out_design, held_out_effects, response_of
 from causalcli.model.model import Model, Support, Training
 from causalcli.model.unknowns import Unknowns
 from causalcli.notices import Notice
@@ -35,7 +35,15 @@ from causalcli.regressors.contract import Params
 from causalcli.results.answers import Answers, Inquiry, columns_asked, grouped
 from causalcli.results.groups import Groupable, members_of
 from causalcli.results.levels import LevelResult
-from causalcli.results.plot_data import Against, PlotData, as_covariate, effects_plot_data, with_design
+from causalcli.results.plot_data import (
+    Against,
+    PlotData,
+    as_covariate,
+    effects_plot_data,
+    shown_rows,
+    with_design,
+    with_rows,
+)
 from causalcli.results.population import Population, population_of
 from causalcli.results.selection import with_selected_confounders
 from causalcli.results.vetting import vetted
@@ -123,22 +131,32 @@ def fit(
     inquiry = Inquiry.of(inputs, options, learn.seed)
     members = {name: members_of(inputs.column(name)) for name in table.select(options.by, "--by")}
     axis = as_covariate(inputs.column(against)) if against else None
-    task, encoding = Task(inputs.study, learn), inputs.encoding
+    task, encoding, scale = Task(inputs.study, learn), inputs.encoding, inputs.study.scale
     learnt = learner_named(learn.learner).learn(task)
     summary = _summary(inputs, task, learnt)
-    held_out = held_out_effects(task, learnt) if out_of_fold or summarise else None
+    held_out = as_reported(task.study, held_out_effects(task, learnt)) if out_of_fold or summarise else None
     support = plot_data = None
     if summarise and held_out is not None:
         design = held_out_design(task, learnt)
         support = _support(cross_fitted(task), design)
         population = population_of(design, encoding, options)
         calibration = verdict(population.design, held_out[population.rows], task.folds[population.rows])
-        summary = _with_estimates(summary, inquiry, population, calibration, learnt.response)
+        summary = _with_estimates(
+            summary, inquiry, population, calibration, learnt.response.at(scale) if scale else learnt.response
+        )
         places = np.arange(len(held_out))[population.rows]
         rows = Groupable(encoding.labels[1:], held_out, task.study.weight, None, population, places)
         summary = replace(summary, **grouped([rows.grouping(*each) for each in members.items()]))
         plot_data = _plot_data(inputs, design, population, held_out, task.folds, axis) if plots else None
     response, profile = response_of(task, learnt), profile_of(task.study.x, task.study.categories)
+    if scale and not support:  # Recommendations need it.
+        support = _support(
+            cross_fitted(task), design_of(cross_fitted(task), np.zeros((len(task.study), len(scale.knots))))
+        )
+    if plot_data and plot_data.curves:
+        plot_data = with_rows(
+            plot_data, task.study.dosing[0], response.means.predict(task.study.x[shown_rows(task.study.x)])
+        )
     training = Training(profile, fingerprint(inputs.records.complete()), support, Unknowns.of(task.study, response))
     model = Model(
         encoding, response, task.study.binary, asdict(learn), plain(summary), _versions(), training, direction
@@ -151,14 +169,15 @@ def _support(task: Task, design: Design) -> Support:
     if not (modifiers := task.study.modifiers):
         return Support(task.propensity.model, design.cutoffs, unsupported_share(design))
     narrow = Task(replace(task.study.only(modifiers), known_propensity=None), LearnOptions(seed=task.seed))
-    design = design_of(narrow, means=np.zeros_like(design.propensity))
+    design = design_of(narrow, means=np.zeros((len(task.study), task.study.n_levels)))
     return Support(on_columns(narrow.propensity.model, modifiers), design.cutoffs, unsupported_share(design))
 
 
 def _summary(inputs: Inputs, task: Task, learnt: Fit) -> Summary:
     study, encoding, options = task.study, inputs.encoding, task.options
     learner = learner_named(options.learner)
-    counts = study.tally().tolist()
+    given = study.scale.nearest(study.dosing[1]) if study.scale else study.level
+    counts = np.bincount(given, study.count, len(encoding.labels)).astype(int).tolist()
     notices = list(inputs.notices)
     if learner.keeps:
         notices.append(Notice("keeps-rows", f"This model file keeps {learner.keeps}. Guard it like the table."))

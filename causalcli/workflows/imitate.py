@@ -43,6 +43,8 @@ def lookalike_world(
     if options.modifiers or options.select_confounders:
         raise UsageError("--modifiers and --select-confounders shape an analysis, not a table. Give them to fit.")
     inputs = read_study(source, read or ReadOptions(), options)
+    if inputs.study.scale:
+        raise UsageError("--from draws levels, and the treatment is a dose. Cut it into levels with --bins N.")
     if inputs.study.count is not None:
         raise UsageError("--from draws one outcome for each row, so it cannot take --count. Give a row per person.")
     inputs = replace(inputs, study=inputs.study.complete(), rows=inputs.rows[inputs.study.observed])

@@ -31,7 +31,8 @@ DEFAULT_ROWS = 10_000
 @dataclass(frozen=True)
 class TrueEffect:
     level: str
-    rows: int
+    rows: int | None
+    """None for a dose."""
     ate: float
     cate_sd: float
 
@@ -121,11 +122,11 @@ def write_simulation(world: World, places: Sequence[Destination]) -> Simulation:
                     if place is places[0]:
                         tallies.append([_tally(batch, label) for label in world.labels[1:]])
             advance()
-    levels = []
+    levels, dosed = [], batch["treatment"].dtype.kind == "f"
     for label, (rows, given, total, squares) in zip(world.labels[1:], np.sum(tallies, axis=0).tolist(), strict=True):
         variance = squares / rows - (total / rows) ** 2
         spread = math.sqrt(variance) if variance > 1e-12 * squares / rows else 0.0  # Less is only rounding.
-        levels.append(TrueEffect(str(label), int(given), total / rows, spread))
+        levels.append(TrueEffect(str(label), None if dosed else int(given), total / rows, spread))
     files = [str(place.path) for place in places]
     return Simulation(world.name, files, int(rows), str(world.labels[0]), levels, world.realism, [*world.notices])
 

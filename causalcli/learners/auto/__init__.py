@@ -13,6 +13,7 @@ from causalcli.learners.auto.blend.intervals import half_width
 from causalcli.learners.auto.blend.stacking import HeldOutBlend, effect_errors, outcome_errors
 from causalcli.learners.fit import BlendEntry, Fit
 from causalcli.notices import stage
+from causalcli.nuisance.dose_propensity import expected_exposure
 from causalcli.nuisance.task import Task
 from causalcli.predictors.combine import Constant, weighted_sum
 from causalcli.predictors.response import Response
@@ -33,7 +34,7 @@ def learn(task: Task) -> Fit:
         return (means * scale + centre).clip(0, 1) if study.binary else means * scale + centre
 
     means = HeldOutBlend(sample, candidates, outcome_errors(sample, candidates), in_units)
-    errors = effect_errors(sample, candidates, means.standardised, propensity)
+    errors = effect_errors(sample, candidates, means.standardised, expected_exposure(study, propensity))
     weights = errors.weights()
     weights[weights < NEGLIGIBLE_WEIGHT] = 0
     weights /= weights.sum()

@@ -89,10 +89,12 @@ def _regressors(
 
     shares = np.bincount(sample.level, minlength=sample.n_levels) / len(sample)
     shared = sample.contrasts()
-    own = np.eye(sample.n_levels)[1:] if sample.n_levels > 2 else shared[:0]
-    shared, own = (loadings - (loadings @ shares)[:, None] for loadings in (shared, own))
+    # The control needs no loading of its own, and of two levels neither does the other.
+    free = slice(None) if sample.scale else slice(1, None if sample.n_levels > 2 else 1)
+    each = (shared, sample.departures()[free], sample.departures(EFFECT_BENDS)[free])
+    shared, averages, own = (loadings - (loadings @ shares)[:, None] for loadings in each)
     yield from ((("average", i), 0, loading) for i, loading in enumerate(shared))
-    yield from ((("own average", 0), 0, loading) for loading in own)
+    yield from ((("own average", 0), 0, loading) for loading in averages)
     for name, loadings in (("shared", shared), ("own", own)):
         for line, column in enumerate(columns[: room * 2 // 3 // max(len(loadings), 1)], 1):
             yield from (((f"{name} line", (sample.source[column], i)), line, u) for i, u in enumerate(loadings))

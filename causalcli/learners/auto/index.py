@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalcli.arrays import Floats
+from causalcli.arrays import Floats, blocks
 from causalcli.learners.auto.additive import additive_layout
 from causalcli.learners.auto.regression import RegressionLayout
 from causalcli.learners.auto.sample import CandidateFit, Sample, identity_link, stacked_draws
@@ -79,13 +79,12 @@ class _Responses:
         self.standardise[1:, 0] = -raw[1:3].mean(axis=1) / spread
         raw[:3] = self.standardise @ raw[:3]
         shared = np.vstack([np.ones(sample.n_levels), sample.contrasts()])
-        self.loadings = np.vstack([shared, np.eye(sample.n_levels)])
+        self.loadings = np.vstack([shared, sample.departures()])
         gram = np.zeros((3 * len(self.loadings) + 1,) * 2)
-        for level, loading in enumerate(self.loadings.T):
-            rows = np.flatnonzero(sample.level == level)
-            spread_out = np.zeros((len(gram), 4))
-            spread_out[:-1, :3], spread_out[-1, 3] = np.kron(np.eye(3), loading[:, None]), 1
-            gram += spread_out @ ((raw[:, rows] * sample.weight[rows]) @ raw[:, rows].T) @ spread_out.T
+        for rows in blocks(len(sample), 2048):
+            products = (raw[:3, None, rows] * sample.loaded(self.loadings, rows)).reshape(len(gram) - 1, -1)
+            regressors = np.vstack([products, raw[3, rows]]) * np.sqrt(sample.weight[rows])
+            gram += regressors @ regressors.T
         kinds = np.arange(len(self.loadings)).clip(max=len(shared))
         group = np.concatenate([kinds + i * (len(shared) + 1) for i in range(3)])
         self.fit = shrink(Moments(gram, len(score) / sample.design_effect), group, np.arange(group.max() + 1), steps)

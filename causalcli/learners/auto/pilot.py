@@ -20,10 +20,11 @@ from causalcli.learners.auto.noise import (
 from causalcli.learners.auto.sample import Sample, identity_link
 from causalcli.learners.auto.sampler import rough_terms
 from causalcli.nuisance.propensity import convex_weights
-from causalcli.predictors.expansion import Link
+from causalcli.predictors.expansion import Expansion, Link
 from causalcli.study.data import Study
 
 PILOT_ROWS = 20_000
+STRAIGHT = 0.99
 
 
 def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[str, Link]:
@@ -56,6 +57,17 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
         spike_spacing=spacing,
         slope=slope + FLOOR * slope.mean() + 1e-9,
     )
+
+
+def main_curves(sample: Sample, pilot: Expansion) -> Floats:
+    """The shape along a dose that most of the pilot's effects have, unless it is nearly one of the lines."""
+    assert sample.scale is not None
+    shares, scores = sample.scale.shares, pilot.scores(sample.x[:2000])
+    effects, lines = ((each - (each @ shares)[:, None]) * np.sqrt(shares) for each in (scores, sample.scale.lines))
+    main = np.linalg.svd(effects, full_matrices=False)[2][:1]
+    likeness = (main @ lines.T) ** 2 / (lines**2).sum(axis=1)
+    main = main / np.sqrt(shares) / 2
+    return (main - main[:, :1])[likeness.max(axis=1) < STRAIGHT]
 
 
 def _rough_fit(dense: Sample, sparse: Sample) -> Floats:

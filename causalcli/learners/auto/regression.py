@@ -42,7 +42,7 @@ class RegressionLayout:
             features = self.basis.features(sample.x[at])
             curves = (self.curves.astype(features.dtype, copy=False) @ features).astype(np.float32, copy=False)
             products = curves[self.curve]
-            products *= loadings.take(sample.level[at], axis=1)
+            products *= sample.loaded(loadings, at)
             # In single precision the sums' rounding would make collinear regressors look informative.
             regressors = np.vstack([products, target[at]], dtype=np.float64)
             regressors *= np.sqrt(weight[at])

@@ -8,6 +8,7 @@ import numpy as np
 from causalcli.arrays import Floats, Ints, at_level, sample_rows
 from causalcli.predictors.expansion import Expansion, Link
 from causalcli.predictors.predictor import cross_predict
+from causalcli.study.doses.scale import DoseScale
 
 MAX_STEP = 1.5
 """How far a link's tangent is trusted."""
@@ -39,13 +40,18 @@ class Sample:
     """Of the log or logistic link, at the means for which `weight` was worked out."""
     categories: tuple[int, ...] = ()
     """If given, for each of the first columns of x, the number of category codes that it holds; 0 for a number."""
+    scale: DoseScale | None = None
+    exposure: Floats | None = None
+    """With a dose, (rows, levels): each row's mix of the knots."""
+    curves: Floats | None = None
+    """With a dose, the shapes that a first fit found its effects to have."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints) -> "Sample":
-        kept = {name: getattr(self, name)[rows] for name in ("x", "level", "y", "weight", "folds")}
-        return replace(self, **kept, slope=None if self.slope is None else self.slope[rows])
+        names = ("x", "level", "y", "weight", "folds", "slope", "exposure")
+        return replace(self, **{name: values[rows] for name in names if (values := getattr(self, name)) is not None})
 
     def thinned(self, limit: int) -> "Sample":
         """About `limit` rows. A rare level loses fewer or none, which biases no level's mean."""
@@ -62,7 +68,13 @@ class Sample:
         return replace(self.take(np.flatnonzero(self.folds != fold)), n_folds=0)
 
     def observed(self, by_level: Floats) -> Floats:
-        return at_level(by_level, self.level)
+        return (
+            at_level(by_level, self.level) if self.exposure is None else np.einsum("nk,nk->n", by_level, self.exposure)
+        )
+
+    def loaded(self, loadings: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """From (loadings, levels), each one's value for each row."""
+        return loadings.take(self.level[rows], axis=1) if self.exposure is None else loadings @ self.exposure[rows].T
 
     def loss(self, means: Floats) -> float:
         return float(np.mean(self.weight * (self.y - self.observed(means)) ** 2))
@@ -73,7 +85,7 @@ class Sample:
 
     def linearised(self, link: Link, score: Floats) -> tuple[Floats, Floats]:
         """The target and weights of the least-squares problem that is one Gauss-Newton step from `score`."""
-        mean, slope = link.tangent(score, self.level)
+        mean, slope = link.tangent(score, self.loaded(link.coefficients))
         slope = np.where(np.abs(slope) < 1e-6, 1e-6, slope)
         # Under a pure log or logistic link the variance follows the mean, or rare events would be chased.
         assumed = slope if self.slope is None or link.coefficients[1].any() else self.slope
@@ -81,11 +93,19 @@ class Sample:
 
     def contrasts(self) -> Floats:
         """Ways in which levels may share an effect: all treated levels alike, and in proportion to the dose."""
+        if self.scale:
+            return self.scale.lines if self.curves is None else np.vstack([self.curves, self.scale.lines])
         shared = [np.sign(np.arange(self.n_levels, dtype=float))]
         if self.doses is not None and self.n_levels > 2:
             dose = np.array(self.doses) - self.doses[0]
             shared.append(dose / np.abs(dose).max())
         return np.array(shared)
+
+    def departures(self, most: int | None = None) -> Floats:
+        """Ways in which effects may depart from those: each level on its own, or a dose's first few bends."""
+        if self.scale:
+            return self.scale.bends if most is None else self.scale.shapes(most)[len(self.scale.lines) :]
+        return np.eye(self.n_levels)
 
 
 @dataclass(frozen=True)

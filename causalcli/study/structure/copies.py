@@ -45,7 +45,7 @@ def repeated_rows(study: Study) -> tuple[Ints, Notice] | None:
     """Clusters of the rows that repeat each other, where no column tells whose they are."""
     if study.count is not None:
         return None
-    blank = replace(study, level=np.zeros_like(study.level), y=np.zeros(len(study)))
+    blank = replace(study, level=np.zeros_like(study.level), dose=None, y=np.zeros(len(study)))
     _, patterns, sizes = np.unique(row_hashes(blank), return_inverse=True, return_counts=True)
     if patterns.max() + 1 == len(study):
         return None
@@ -79,7 +79,7 @@ def duplicate_shares(study: Study) -> tuple[float, float]:
     telling = np.flatnonzero(rows[value] < COMMON_OUTCOME * len(study))
     study = study.take(telling) if len(telling) >= FEWEST_TELLING else study
     shuffled, found = np.random.default_rng(0).permutation(len(study)), share(study)
-    return found, share(replace(study, level=study.level[shuffled], y=study.y[shuffled])) if found else 0.0
+    return found, share(replace(study.take(shuffled), x=study.x)) if found else 0.0
 
 
 def excess_copies(share: float, chance: float) -> float:

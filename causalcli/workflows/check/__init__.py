@@ -6,6 +6,7 @@ import numpy as np
 
 from causalcli.designs import design_of
 from causalcli.designs.design import unsupported_share
+from causalcli.designs.dose import DoseResponse
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.diagnostics.confounders import covariate_roles
 from causalcli.diagnostics.overlap import Overlap, overlap
@@ -17,6 +18,7 @@ from causalcli.options import LearnOptions, ReadOptions, StudyOptions
 from causalcli.results.plot_data import DesignPlotData, design_plot_data
 from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import open_for
+from causalcli.study.doses.support import fixed_share
 from causalcli.study.loading import read_study
 from causalcli.study.structure.copies import duplicate_shares
 from causalcli.tables.sources import Source
@@ -56,6 +58,7 @@ class CheckResult:
     levels: list[LevelOverlap] | None = None
     duplicate_share: float | None = None
     imbalance: float | None = None
+    fixed_share: float | None = None
     balance: list[Imbalance] | None = None
     design: DesignPlotData | None = field(default=None, metadata={"json": False})
     # With one:
@@ -83,12 +86,13 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
         missing = np.average(np.isnan(study.x), axis=0, weights=study.count)
         facts = Facts(
             inputs,
+            design,
             overlaps,
-            design.unsupported,
             plot_data.balance,
             missing,
             duplicate_shares(inputs.records.complete()),
             covariate_roles(study, seed),
+            fixed_share(study, design.strata.propensity) if isinstance(design, DoseResponse) else None,
         )
         checks = study_checks(facts)
     control, *levels = (
@@ -108,6 +112,7 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
         levels=levels,
         duplicate_share=facts.duplicates[0],
         imbalance=max((each.after for each in plot_data.balance), default=0.0),
+        fixed_share=facts.fixed_share,
         balance=plot_data.balance,
         design=plot_data,
     )

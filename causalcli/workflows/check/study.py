@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli.arrays import Bools, Floats
+from causalcli.arrays import Floats
+from causalcli.designs.design import Design
 from causalcli.diagnostics.assignment import contradiction, share_excesses, share_words
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.diagnostics.confounders import Role
@@ -26,6 +27,7 @@ P_VALUE = (0.01, 0.001)
 MISSING_VALUES = 0.5
 EXCESS_DUPLICATES = (EXCESS_COPIES, 0.2)
 IMBALANCE = (0.1, 0.25)
+FIXED_DOSE = (0.75, 0.9)
 NEEDLESS = 0.2
 LEAK = 0.99
 
@@ -33,14 +35,16 @@ LEAK = 0.99
 @dataclass(frozen=True)
 class Facts:
     inputs: Inputs
+    design: Design
     overlaps: list[Overlap]
-    unsupported: Bools
     balance: list[Imbalance]
     missing: Floats
     """Each covariate's share of missing values."""
     duplicates: tuple[float, float]
     """The share of rows that repeat another, and the share that would by chance."""
     roles: list[Role]
+    fixed_share: float | None
+    """Of a dose's variation, by the covariates."""
 
 
 def study_checks(facts: Facts) -> list[Check]:
@@ -51,6 +55,7 @@ def study_checks(facts: Facts) -> list[Check]:
         _missing_outcomes,
         _missing_values,
         _duplicates,
+        _dose_variation,
         _overlap,
         _balance,
         _confounders,
@@ -64,17 +69,20 @@ def _rows(facts: Facts) -> Check:
     rows, label = min(
         zip((each.rows - each.missing_outcomes for each in facts.overlaps), facts.inputs.encoding.labels, strict=True)
     )
+    dosed = facts.inputs.study.scale
     return graded(
         "rows",
-        f"The smallest level, {quoted(label)}, has {counted(rows)}.",
-        "Collect more rows, or merge that level with another.",
+        f"The fewest rows, {rows:,}, lie near the dose {label}."
+        if dosed
+        else f"The smallest level, {quoted(label)}, has {counted(rows)}.",
+        f"Collect more rows, or {'give fewer doses to --at' if dosed else 'merge that level with another'}.",
         warn=rows < LEVEL_ROWS[0],
         fail=rows < LEVEL_ROWS[1],
     )
 
 
 def _events(facts: Facts) -> Check | None:
-    study = facts.inputs.study
+    study = facts.design.study
     if not study.binary:
         return None
     tallies = np.array([study.tally(study.y == value) for value in (1, 0)])
@@ -137,15 +145,28 @@ def _duplicates(facts: Facts) -> Check:
     )
 
 
+def _dose_variation(facts: Facts) -> Check | None:
+    if facts.fixed_share is None:
+        return None
+    return graded(
+        "dose-variation",
+        f"The covariates explain {facts.fixed_share:.0%} of the variation in the dose.",
+        "Like rows got nearly the same dose, so its effect cannot be told from theirs. Vary the dose in a test.",
+        warn=facts.fixed_share > FIXED_DOSE[0],
+        fail=facts.fixed_share > FIXED_DOSE[1],
+    )
+
+
 def _overlap(facts: Facts) -> Check:
     study, encoding = facts.inputs.study, facts.inputs.encoding
     worst = max(each.unsupported_share for each in facts.overlaps)
-    finding = unsupported_finding(study, encoding, facts.unsupported, facts.overlaps)
+    finding = unsupported_finding(study, encoding, facts.design.unsupported, facts.overlaps)
     finding = finding or thin_finding(encoding, facts.overlaps)
     return graded(
         "overlap",
         finding or f"Every level is open to {'all' if not worst else f'all but {worst:.1%} of'} rows.",
-        "Effects there are extrapolated. Fit with --estimand att, --estimand overlap or --trim.",
+        "Effects there are extrapolated. Fit with "
+        + ("--trim, or with closer doses in --at." if study.scale else "--estimand att, --estimand overlap or --trim."),
         warn=bool(finding),
         fail=worst >= NO_SUPPORT,
     )

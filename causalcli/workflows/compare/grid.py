@@ -29,6 +29,14 @@ def grid(learners: Sequence[str], bases: Sequence[str], options: LearnOptions) -
     return runs
 
 
+def for_doses(runs: list[LearnOptions], named: bool) -> list[LearnOptions]:
+    """A learner that cannot take a dose is refused if it was named, and otherwise passed over."""
+    runs = [run for run in runs if named or learner_named(run.learner).takes_doses]
+    for run in runs:
+        learner_named(run.learner).check_doses(run)
+    return runs
+
+
 def _runs_of(name: str, bases: Sequence[str], options: LearnOptions) -> Iterator[LearnOptions]:
     learner = learner_named(name)
     on_a_base = "base" in learner.uses

@@ -14,6 +14,7 @@ from causalcli.errors import CausalError, DataError
 from causalcli.inference.accuracy import accuracy
 from causalcli.inference.losses import dr_loss, r_constant, r_loss
 from causalcli.learners import learner_named
+from causalcli.learners.held_out import as_reported
 from causalcli.notices import Notice, stage
 from causalcli.nuisance.folds import assign_folds, splits_of
 from causalcli.nuisance.task import Task
@@ -62,12 +63,15 @@ def read_holdout(source: Source, read: ReadOptions, options: StudyOptions, scori
     reserved = [*stated_columns(table, scoring.truth), *filter(None, [scoring.split])]
     inputs = vetted(read_study(table, read, options, columns_by_level(table, TRUE).values(), reserved))
     inputs = with_selected_confounders(inputs)
+    if inputs.study.scale and not scoring.truth and (doses := list(columns_by_level(table, TRUE))):
+        inputs = inputs.reporting(doses, "The true effect at")
     study, name, truth = inputs.study, inputs.table.name, true_effects(inputs, scoring.truth)
     splits = _splits(inputs, scoring, seed)
     for counts in (study.take(split.train).complete().tally() for split in splits):
         if counts.min() < MIN_LEVEL_ROWS:
+            label = quoted(inputs.encoding.levels.labels[counts.argmin()])
             raise DataError(
-                f"In {name}, holding rows out leaves level {quoted(inputs.encoding.labels[counts.argmin()])} only "
+                f"In {name}, holding rows out leaves level {label} only "
                 f"{counts.min()} to fit on, and it needs {MIN_LEVEL_ROWS}. Merge or remove it, or change --split."
             )
     return Holdout(
@@ -86,7 +90,7 @@ def run_holdout(runs: Sequence[LearnOptions], holdout: Holdout) -> list[Losses |
     tasks = [Task(study.take(split.train), LearnOptions(seed=runs[0].seed)) for split in holdout.splits]
     rounds = list(zip(tasks, (study.take(split.held) for split in holdout.splits), strict=True))
     referees = [_referees(task, None if in_sample else held) for task, held in rounds]
-    design = design_for(scored, *map(np.concatenate, zip(*referees, strict=True)))
+    design = design_for(scored.at_knots(), *map(np.concatenate, zip(*referees, strict=True)))
     constant_r = r_loss(design, r_constant(design))
     constant_dr = dr_loss(design, np.average(pseudo_outcomes(design), axis=0, weights=scored.weight))
 
@@ -98,7 +102,8 @@ def run_holdout(runs: Sequence[LearnOptions], holdout: Holdout) -> list[Losses |
         if not np.isfinite(effects).all():
             raise CausalError("some of its effects are not finite")
         effects = bounded(effects, scored.binary)
-        known = None if holdout.truth is None else accuracy(effects, holdout.truth[holdout.held], scored.weight)
+        reported = as_reported(scored, effects)
+        known = None if holdout.truth is None else accuracy(reported, holdout.truth[holdout.held], scored.weight)
         return Losses(r_loss(design, effects) - constant_r, dr_loss(design, effects) - constant_dr, known)
 
     results: list[Losses | str] = []

@@ -12,7 +12,7 @@ from causalcli.notices import Notice
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.results.answers import Inquiry, grouped
 from causalcli.results.groups import Groupable, members_of
-from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, with_design
+from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, shown_rows, with_design, with_rows
 from causalcli.results.vetting import vetted
 from causalcli.study.data import is_binary
 from causalcli.study.loading import Inputs
@@ -54,11 +54,13 @@ def evaluate(
     if inputs and inquiry and trained_on:
         aims = aims_for(objective, inputs, model, other_outcome=trained_on is not inputs)
         held = held_out(inputs.study, trained_on.study, scored.effects[inputs.rows], model, seen > SEEN, options.seed)
-        observed = observe(inquiry, held, scored.effects, aims, options)
+        observed = observe(inquiry, held, scored, aims, options)
         rows = replace(rows, population=observed.population, places=observed.table_rows)
         levels = [replace(level, **own) for level, own in zip(levels, observed.levels, strict=True)]
         if plots:
             plot_data = with_design(plot_data, observed.design, inputs.encoding, observed.rankings)
+        if plots and model and model.scale:
+            plot_data = with_rows(plot_data, model.scale, model.curves(inputs.study.x[shown_rows(inputs.study.x)]))
     errors = [level.ate_error for level in whole.levels if level.ate_error is not None]
     return Evaluation(
         **vars(observed.metrics if observed else ObservedMetrics())
@@ -82,6 +84,8 @@ def evaluate(
 def _refuse_unusable(options: EvaluateOptions, objective: ObjectiveOptions, inputs: Inputs | None) -> None:
     needy = [flag for flag in options.asked if flag not in ("--by", "--against")] + ["--placebo"] * options.placebo
     needy += ["A flag for recommendations"] * (objective != ObjectiveOptions())
+    if options.placebo and inputs and inputs.study.scale:
+        raise UsageError("--placebo draws levels, and the treatment is a dose. Give --negative-control instead.")
     if needy and not inputs:
         raise UsageError(
             f"{needy[0]} needs a treatment, an outcome and covariates, and here only the truth is scored."

@@ -7,7 +7,7 @@ from causalcli.designs import design_of
 from causalcli.designs.design import Design
 from causalcli.diagnostics.overfitting import differ_by_fold, saw_own_outcomes
 from causalcli.learners import learner_named
-from causalcli.learners.held_out import held_out_design, held_out_effects
+from causalcli.learners.held_out import as_reported, held_out_design, held_out_effects
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
@@ -26,6 +26,8 @@ class HeldOut:
     cross_fitted: bool = False
     """Whether they surely were."""
     overfitted: bool = False
+    refitted: Floats | None = None
+    """If they come from fitting again, the same at a dose's knots."""
 
 
 def held_out(study: Study, trained_on: Study, effects: Floats, model: Model | None, seen: bool, seed: int) -> HeldOut:
@@ -36,7 +38,8 @@ def held_out(study: Study, trained_on: Study, effects: Floats, model: Model | No
         learnt = learner_named(own.options.learner).learn(own)
         design = held_out_design(own, learnt) if trained_on is study else design_of(task)
         message = "The measures that need no truth use out-of-fold effects, from the same learner fitted again."
-        return HeldOut(design, held_out_effects(own, learnt), [Notice("out-of-fold", message, "note")], own.folds, True)
+        refitted, note = held_out_effects(own, learnt), Notice("out-of-fold", message, "note")
+        return HeldOut(design, as_reported(trained_on, refitted), [note], own.folds, True, refitted=refitted)
     design = design_of(task)
     if model:
         return HeldOut(design, effects, [])

@@ -14,7 +14,6 @@ from causalcli.inference.calibration import loss_gains, verdict, verdict_words
 from causalcli.inference.ranking import Ranking, rankings
 from causalcli.notices import Notice, stage
 from causalcli.options import EvaluateOptions
-from causalcli.policy.value import policy_value
 from causalcli.results.answers import Inquiry
 from causalcli.results.groups import Group, GroupLevel
 from causalcli.results.population import Population, population_of
@@ -22,6 +21,7 @@ from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
 from causalcli.workflows.evaluate.held_out import HeldOut
 from causalcli.workflows.evaluate.policy import Aims
+from causalcli.workflows.evaluate.reading import Predicted
 from causalcli.workflows.evaluate.result import ObservedMetrics
 
 NO_VERDICT = "No verdict on heterogeneity: these effects seem to have been fitted on these rows."
@@ -40,16 +40,14 @@ class Measured:
     notices: list[Notice]
 
 
-def observe(inquiry: Inquiry, held: HeldOut, predicted: Floats, aims: Aims, options: EvaluateOptions) -> Measured:
-    """`predicted` has the effects of all the table's rows, which share any budget."""
+def observe(
+    inquiry: Inquiry, held: HeldOut, scored: Predicted, aims: Aims | None, options: EvaluateOptions
+) -> Measured:
     inputs = inquiry.inputs
     encoding, labels = inputs.encoding, inputs.encoding.labels
     population = population_of(held.design, encoding, options)
     design, effects, rows = population.design, held.effects[population.rows], inputs.rows[population.rows]
     fold = None if held.fold is None else held.fold[population.rows]
-    predicted = predicted.copy()
-    predicted[inputs.rows] = held.effects
-    choice, purpose = aims.choosing.recommend(predicted)[0][rows], aims.valuing.purpose(encoding.options.outcome)
     placebos, placebo_notices = placebo_effects(design, options.seed) if options.placebo else (None, [])
     with stage("Scoring the effects"):
         calibration = verdict(design, effects, fold)
@@ -67,7 +65,7 @@ def observe(inquiry: Inquiry, held: HeldOut, predicted: Floats, aims: Aims, opti
             mean_loss_gain=mean_gain,
             mean_autoc=mean_autoc,
             mean_qini=mean_qini,
-            policy=policy_value(design, choice, aims.valuing, labels, len(predicted), purpose),
+            policy=aims.value(scored, held, population) if aims else None,
             placebo_passed=not placebo_notices if placebos else None,
             segments=[_segment_group(segment, encoding, effects, design.study) for segment in found],
         )
@@ -77,7 +75,7 @@ def observe(inquiry: Inquiry, held: HeldOut, predicted: Floats, aims: Aims, opti
             level["predicted"] = weighted_mean(effects[:, index], design.study.weight)
             level |= {"slope": calibration.slopes[index], "loss_gain": gains[index], "quintiles": ranking.quintiles}
             level |= {"autoc": ranking.autoc, "qini": ranking.qini, "placebo": placebos[index] if placebos else None}
-    notices = [*held.notices, *aims.notices, *population.notices, *doubts, *placebo_notices]
+    notices = [*held.notices, *(aims.notices if aims else []), *population.notices, *doubts, *placebo_notices]
     return Measured(metrics, levels, held.design, population, rows, ranked, notices)
 
 

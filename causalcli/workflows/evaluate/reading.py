@@ -15,8 +15,10 @@ from causalcli.results.answers import columns_asked
 from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import covariate_columns, open_for
 from causalcli.study.covariates import IDENTIFIER, Covariate
-from causalcli.study.effect_columns import PREDICTED, columns_by_level, effects_in, one_per_level, truth_columns
+from causalcli.study.doses.knots import learn_scale
+from causalcli.study.effect_columns import PREDICTED, TRUE, columns_by_level, effects_in, one_per_level, truth_columns
 from causalcli.study.encoding import Encoding, Novelties
+from causalcli.study.levels import Levels
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
 from causalcli.study.roles import treatment_columns, with_table_names
 from causalcli.study.structure import ABSORBED, STRUCTURAL, find_structure
@@ -27,7 +29,7 @@ from causalcli.tables.sources import Source, open_table
 from causalcli.tables.table import Table
 
 # Another table may name these differently, or have been assigned differently, from the one that trained a model.
-FREE_ROLES = ("treatment", "outcome", "weight", "count", "cluster", "propensity")
+FREE_ROLES = ("treatment", "outcome", "weight", "count", "cluster", "propensity", "at")
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,16 @@ def read_predicted(
     source: Source, model: Model | None, study: StudyOptions, read: ReadOptions, options: EvaluateOptions
 ) -> Predicted:
     stated_truth, truth_only = options.truth, options.truth_only
-    encoding = _with_roles(model.encoding, study) if model else None
+    encoding, at = _with_roles(model.encoding, study) if model else None, study.at
     study = encoding.options if encoding else study
     table = open_for(encoding, source, read) if encoding else open_table(source, read, [study.treatment, study.outcome])
+    if (
+        model
+        and encoding
+        and (doses := at or (model.scale and not stated_truth and tuple(columns_by_level(table, TRUE))))
+    ):
+        encoding = encoding.reporting(doses, "--at" if at else "The true effect at")
+        model = replace(model, encoding=replace(model.encoding, levels=encoding.levels))
     predicted = {} if encoding else _predictions(table)
     truth = truth_columns(table, encoding.labels[1:] if encoding else list(predicted), stated_truth)
     if truth_only and not truth:
@@ -109,6 +118,9 @@ def read_under(
                 if unit and options.cluster is None:
                     table.require(unit, "The model's study is clustered by it. Add it, or give --cluster.")
                 cache, suspects = cache_study(table, options, [*names, *adjustable, *also], as_typed)
+                if scale := encoding.levels.scale:  # This table's doses may lie otherwise.
+                    scale = learn_scale(cache.column(options.treatment), scale.at[0], scale.at[1:])
+                    encoding = replace(encoding, levels=Levels.of_dose(scale))
                 units = find_units(cache, encoding.levels, options)
                 adjustable |= zip(names, encoding.covariates, strict=True)
                 found = units, find_structure(cache, suspects, adjustable, units, options)
@@ -142,6 +154,10 @@ def _read_columns(table: Table, study: StudyOptions | None, names: list[str], tr
         if study.modifiers:
             raise UsageError("--modifiers shapes a model, and evaluate fits none. Give --projection or --by.")
         inputs = with_selected_confounders(read_study(table, table.options, study, names, reserved=truth))
+        if inputs.study.scale:
+            if study.control is None:
+                raise UsageError("The cate_ columns of a dose are against some control dose. Name it with --control.")
+            inputs = inputs.reporting(list(_predictions(table)), "The predicted effect at")
         return Reading(inputs.columns, inputs, inputs.notices, inputs.encoding)
     cache = ColumnCache(table, names)
     return Reading({name: cache.column(name) for name in names}, None, table.notices + notices)
@@ -170,6 +186,8 @@ def _predictions(table: Table) -> dict[str, str]:
 def _with_roles(encoding: Encoding, study: StudyOptions) -> Encoding:
     default, trained = asdict(StudyOptions()), asdict(encoding.options)
     given = {name: value for name, value in asdict(study).items() if value not in (default[name], trained[name])}
+    if encoding.levels.scale:
+        given.pop("dose", None)
     if given.get("control") == encoding.labels[0]:
         del given["control"]
     if fixed := [name for name in given if name not in FREE_ROLES]:

@@ -27,7 +27,7 @@ def boosted(task: Task, sample: Sample, candidates: Sequence[Candidate]) -> list
     added = [corrected] if sample.loss(corrected.out_of_fold) < sample.loss(best.out_of_fold) else []
     if best.tree_like:
         added.append(_deep(task, sample, best))
-    if scarce.any():
+    if scarce.any() and not sample.scale:
         added.append(_separate(task, sample, best, scarce))
     return added
 
@@ -35,7 +35,7 @@ def boosted(task: Task, sample: Sample, candidates: Sequence[Candidate]) -> list
 def _corrected(task: Task, sample: Sample, best: Candidate) -> Candidate:
     """Trees fitted to the residuals. They stop at once if nothing is left."""
     left = sample.y - sample.observed(best.out_of_fold)
-    levels = LevelInput(sample.level, sample.n_levels, sample.doses)
+    levels = LevelInput.of(task.study)
     trees = task.regress("residual", [Target(left, None, sample.weight / task.study.weight, "outcome", levels)])
     return Candidate(
         f"{best.name} + trees",
@@ -48,7 +48,7 @@ def _corrected(task: Task, sample: Sample, best: Candidate) -> Candidate:
 
 def _deep(task: Task, sample: Sample, best: Candidate) -> Candidate:
     """Large trees from scratch, for an outcome that is too intricate for the others."""
-    levels = LevelInput(sample.level, sample.n_levels, sample.doses)
+    levels = LevelInput.of(task.study)
     deeper = task.using(replace(task.options, param=DEEP))
     trees = deeper.regress("deep", [Target(sample.y, kind="outcome", levels=levels)])
     return Candidate(

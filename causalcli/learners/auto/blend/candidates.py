@@ -12,7 +12,7 @@ from causalcli.learners.auto.additive import additive
 from causalcli.learners.auto.gp import gaussian_process
 from causalcli.learners.auto.index import has_evidence, index
 from causalcli.learners.auto.inputs import matrix, sources, with_codes, with_indicators
-from causalcli.learners.auto.pilot import links_for, with_noise
+from causalcli.learners.auto.pilot import links_for, main_curves, with_noise
 from causalcli.learners.auto.sample import CandidateFit, Sample
 from causalcli.learners.auto.sampler import terms
 from causalcli.nuisance.task import Task
@@ -68,7 +68,6 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
     coded = with_codes(study) if any(study.categories) else dense
     codes = matrix(study, coded) if any(study.categories) else sample.x
     sample = with_noise(sample, codes, study, centre, scale)
-    sparse = replace(sample, x=codes, categories=study.categories)
     most, some = sample.thinned(ADDITIVE_ROWS), sample.thinned(PROCESS_ROWS)
 
     def loss(fitted: CandidateFit) -> float:
@@ -78,6 +77,10 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
     links = links_for(study, centre, scale, sample.spike_spacing)
     fits = workers.share(lambda name: fit(most, lambda rows, _: additive(rows, links[name], name)), links)
     pilot = min(fits, key=loss)
+    if study.scale:
+        curves = main_curves(some, pilot.model)
+        sample, most, some = (replace(each, curves=curves) for each in (sample, most, some))
+    sparse = replace(sample, x=codes, categories=study.categories)
     pilots = [*pilot.fold_models, pilot.model]
     learners = [
         partial(terms, sparse, pilot.model.link),
@@ -117,6 +120,7 @@ def _candidate(sample: Sample, inputs: Ranked, fitted: CandidateFit) -> Candidat
 def _sample(task: Task, inputs: Ranked, y: Floats) -> Sample:
     study, folds = task.study, task.folds
     x, source = matrix(study, inputs), sources(study, inputs)
-    return Sample(
+    sample = Sample(
         x, source, study.level, study.n_levels, study.doses, y, study.weight, folds, int(folds.max()) + 1, task.seed
     )
+    return replace(sample, scale=study.scale, exposure=study.exposure.astype(np.float32)) if study.scale else sample

@@ -43,6 +43,8 @@ def _variance(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> Fl
 def _least(sample: Sample, candidates: Sequence[Candidate]) -> Floats:
     """Half the variance of a difference in means. An effect too small to detect may have been shrunk to nothing."""
     noise = min(sample.loss(candidate.out_of_fold) for candidate in candidates) * sample.design_effect
+    if sample.scale:  # There it is that of a straight line's rise.
+        return 2 * noise / len(sample) * sample.scale.lines[0, 1:] ** 2 + 1e-24
     of_means = noise / np.bincount(sample.level, sample.weight)
     return (of_means[1:] + of_means[0]) / 2 + 1e-24
 

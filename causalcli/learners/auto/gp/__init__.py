@@ -31,9 +31,10 @@ def gaussian_process(sample: Sample, pilot: Expansion) -> CandidateFit:
     rows = _evenly_by_level(sample, TUNING_ROWS)
     scale = np.sqrt(np.average(target**2, weights=weight)) + 1e-6
     guess = 0.05 + 0.5 * np.sqrt(relevance[:, columns] / (relevance.sum(axis=1, keepdims=True) + 1e-12))
-    kernels = level_kernels(sample.n_levels, sample.doses)
+    kernels = level_kernels(sample)
+    exposure = sample.loaded(np.eye(sample.n_levels), rows).T
     components, noise = fit_covariance(
-        x[rows], sample.level[rows], target[rows] / scale, weight[rows] / weight.mean(), kernels, guess
+        x[rows], exposure, target[rows] / scale, weight[rows] / weight.mean(), kernels, guess
     )
     components = [replace(component, levels=component.levels * scale**2) for component in components]
     layout = _layout(
@@ -90,13 +91,16 @@ def _layout(
     used, renumbered = np.unique(curve, return_inverse=True)
     # A kernel with endless length scales is the constant, which carries each level's mean.
     scales = (np.zeros(len(columns)), *(component.inverse_scales for component in components))
-    means = np.zeros(sample.n_levels, int)
-    group = np.r_[means, 1 + component_of[curve] * sample.n_levels + direction]
+    averages, means = np.eye(sample.n_levels), np.zeros(sample.n_levels, int)
+    if sample.scale:  # A dose's average curve is smooth: its bends are shrunk, as one group.
+        averages = np.vstack([np.ones(sample.n_levels), sample.scale.lines, sample.scale.bends])
+        means = 1 * (np.arange(len(averages)) > len(sample.scale.lines))
+    group = np.r_[means, 1 + means.max() + component_of[curve] * sample.n_levels + direction]
     return RegressionLayout(
         Kernels(columns, REACH, scales, (points[:1], *[points] * len(components))),
         block_diag([[1.0]], block_diag(*curves)[used]),
-        np.r_[means, 1 + renumbered],
-        np.vstack([np.eye(sample.n_levels), loadings[component_of[curve], direction]]),
+        np.r_[0 * means, 1 + renumbered],
+        np.vstack([averages, loadings[component_of[curve], direction]]),
         group,
         np.arange(group.max() + 1),
     )

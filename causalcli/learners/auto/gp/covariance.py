@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Floats
+from causalcli.learners.auto.sample import Sample
 from causalcli.predictors.expansion import distances, matern
 
 STEPS = 30
@@ -26,9 +27,13 @@ class Component:
     """B: the covariance between levels."""
 
 
-def level_kernels(n_levels: int, doses: tuple[float, ...] | None) -> Floats:
+def level_kernels(sample: Sample) -> Floats:
     """Ways for levels to differ: each on its own, and smoothly with the dose."""
+    n_levels, doses = sample.n_levels, sample.doses
     centre = np.eye(n_levels) - 1 / n_levels
+    if sample.scale:
+        shapes = [sample.departures(), *sample.contrasts()[::-1, None]]
+        return np.array([centre @ each.T @ each @ centre for each in shapes if len(each)])
     if doses is None or n_levels == 2:
         return centre[None]
     differences = np.subtract.outer(doses, doses) / np.std(doses)
@@ -36,7 +41,7 @@ def level_kernels(n_levels: int, doses: tuple[float, ...] | None) -> Floats:
 
 
 def fit_covariance(
-    x: Floats, level: Ints, y: Floats, weight: Floats, kernels: Floats, relevance: Floats
+    x: Floats, exposure: Floats, y: Floats, weight: Floats, kernels: Floats, relevance: Floats
 ) -> tuple[list[Component], float]:
     """The components and the noise variance. `relevance` guesses each component's inverse length scales."""
     n_levels = kernels.shape[1]
@@ -46,7 +51,7 @@ def fit_covariance(
         np.r_[np.log(relevance[0]), spreads - 1, 0, np.ones(n_levels)],
         np.r_[np.log(relevance[1]), spreads, -1, contrast / np.abs(contrast).max()],
     ]
-    likelihood = MarginalLikelihood(x.astype(np.float32), level, y, weight, kernels)
+    likelihood = MarginalLikelihood(x.astype(np.float32), exposure, y, weight, kernels)
     first = np.r_[*start, -1.0]
     bounds = [(-7, 4)] * (len(first) - 1) + [(-6, 2)]
     best = minimize(
@@ -64,7 +69,7 @@ class MarginalLikelihood:
     """
 
     x: Floats
-    level: Ints
+    exposure: Floats
     y: Floats
     weight: Floats
     kernels: Floats
@@ -81,7 +86,7 @@ class MarginalLikelihood:
 
     def __call__(self, values: Floats) -> tuple[float, Floats]:
         by_component, noise = values[:-1].reshape(2, -1), np.exp(2 * values[-1]) / self.weight
-        member = np.eye(self.kernels.shape[1])[self.level]
+        member = self.exposure
         covariance = LEVEL_MEANS * (member @ member.T + 1)
         pieces: list[tuple[Floats, Floats, Floats]] = []
         for component in map(self.component, by_component):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, blocks, sample_rows
+from causalcli.arrays import Floats, Ints, at_level, blocks, sample_rows
 from causalcli.learners.auto.hinge_basis import Knots, Term
 from causalcli.learners.auto.noise import huberized, tail_jump
 from causalcli.learners.auto.sample import Sample, toward
@@ -15,6 +15,7 @@ from causalcli.learners.auto.sampler.proposals import propose
 from causalcli.predictors.expansion import Expansion, Link
 
 SWEEPS = 2
+DOSE_BENDS = 6
 PROGRESS = 0.015
 """The share of the noise that two rounds must remove for a search to go on."""
 MAX_TERMS, ROWS_PER_TERM, SPARE_SLOTS = 160, 8, 12
@@ -44,7 +45,8 @@ class Chain:
         self.sample, self.knots = histograms.sample, histograms.knots
         count = self.sample.n_levels
         # A term acts on all levels, on the treated, by dose, or on one level alone.
-        self.loadings = np.vstack([np.ones(count), self.sample.contrasts(), np.eye(count)[: 1 if count == 2 else None]])
+        own = self.sample.departures(DOSE_BENDS)[: 1 if count == 2 else None]
+        self.loadings = np.vstack([np.ones(count), self.sample.contrasts(), own])
         self.held: list[tuple[Term, int, float]] = [((), 0, 100.0)]
         """Each term in the model, its loading and its prior variance."""
         self.latest: Draw = {(): np.zeros(count)}
@@ -58,7 +60,8 @@ class Chain:
         seen = self.sample.take(rows)
         sweeps = []
         for _ in range(rounds):
-            fitted = seen.observed(expansion_of([self.latest], self.knots, self.link).scores(seen.x))
+            by_level = expansion_of([self.latest], self.knots, self.link).scores(seen.x)
+            fitted = seen.observed(by_level)
             self.score[rows] = score = self._next_score(self.score[rows], fitted)
             target, weight = seen.linearised(self.link, score)
             if seen.heavy_tails and self.link.is_identity:
@@ -72,7 +75,8 @@ class Chain:
             variances = np.geomspace(min(8 / weight.sum(), 0.05), 2, SIZES)
             sweeps += self._sample(
                 pool,
-                self._moments(seen, pool, target, weight),
+                # The sums are kept by level. Moving a dose's target to its knot, along the last fit, makes up for that.
+                self._moments(seen, pool, target + (at_level(by_level, seen.level) - fitted), weight),
                 variances,
                 min(MAX_TERMS, len(rows) // ROWS_PER_TERM + 2),
                 tail_jump(residuals.pull, residuals.weight) if seen.spike_spacing else 0.0,

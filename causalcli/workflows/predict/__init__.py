@@ -1,0 +1,90 @@
+"""`predict`: each row's effects beside its own columns, a batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from causalcli import workers
+from causalcli.arrays import blocks
+from causalcli.errors import UsageError
+from causalcli.model.model import Model
+from causalcli.notices import Notice
+from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
+from causalcli.study.batches import CovariateBatches, open_for
+from causalcli.tables.names import listed, normalize, quoted
+from causalcli.tables.sources import Source
+from causalcli.tables.spool import spooled
+from causalcli.workflows.predict.advice import Adviser, adviser_for
+from causalcli.workflows.predict.scorer import Scorer
+
+PARTS_AT_ONCE = 8
+
+
+@dataclass
+class Predictions:
+    """Yields the output in batches. `notices` is complete after the last one."""
+
+    model: Model
+    source: Source
+    read: ReadOptions
+    options: PredictOptions
+    aim: ObjectiveOptions
+    notices: list[Notice] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        options = self.options
+        if not options.recommend and self.aim != ObjectiveOptions():
+            given = next(name for name, value in vars(self.aim).items() if value != getattr(ObjectiveOptions(), name))
+            raise UsageError(f"--{given.replace('_', '-')} needs --recommend. Add it.")
+        if options.intervals and self.model.response.half_width is None:
+            learner = self.model.options["learner"]
+            raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
+        if options.outcomes and not self.model.response.has_baseline:
+            raise UsageError("A model of format 1 holds no baseline, so it has no --outcomes. Fit it again.")
+        if options.support and self.model.training.support is None:
+            raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
+        if options.slope and not self.model.scale:
+            raise UsageError("--slope is for a dose, and this treatment has levels. Leave it out, or fit with --dose.")
+        self.model = self.model.reporting(options.at, "--at") if options.at else self.model
+        self._scorer = Scorer(self.model, options, adviser_for(self.model, self.aim) if options.recommend else None)
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        batches = self._scorer.batches(open_for(self.model.encoding, self.source, self.read))
+        adviser = self._scorer.adviser
+        for table in self._tables(batches):
+            if adviser:
+                adviser.tally(table["recommended"])
+            yield table
+        added = self._scorer.columns(np.zeros((0, len(self.model.encoding.names)), np.float32))
+        self.notices = [*batches.notices, *_replacement_notices(batches.keep, list(added))]
+        self.notices += adviser.notices() if adviser else []
+
+    def _tables(self, batches: CovariateBatches) -> Iterator[pa.Table]:
+        scorer, parts = self._scorer, batches.table.parts
+        if scorer.adviser and self.aim.budget is not None:
+            yield from self._within_budget(batches, scorer.adviser)
+        elif workers.clustered() and len(parts) > 1:
+            for window in blocks(len(parts), PARTS_AT_ONCE):
+                for tables, novelties in workers.spread(scorer.score_part, parts[window]):
+                    batches.novelties.add(novelties)
+                    yield from tables
+        else:
+            yield from map(scorer.score, workers.ahead(batches.in_full()))
+
+    def _within_budget(self, batches: CovariateBatches, adviser: Adviser) -> Iterator[pa.Table]:
+        """Rows compete for a budget, so a first pass gathers all their prospects."""
+        pieces = (adviser.prospects(x) for _, x in workers.ahead(self.model.batches(batches.table, keep=())))
+        width = adviser.prospects(np.zeros((0, len(self.model.encoding.names)), np.float32)).shape[1]
+        with spooled("the effects", pieces, width) as prospects:
+            choice, rows = adviser.choose(prospects), slice(0, 0)
+            for batch in batches.in_full():
+                rows = slice(rows.stop, rows.stop + len(batch.x))
+                yield self._scorer.score(batch, (prospects[rows], choice[rows]))
+
+
+def _replacement_notices(kept: list[str], added: list[str]) -> list[Notice]:
+    taken = set(map(normalize, added))
+    replaced = [quoted(name) for name in kept if normalize(name) in taken]
+    return [Notice("columns-replaced", f"Replaced in the output: {listed(replaced)}.", "note")] if replaced else []
