@@ -48,7 +48,9 @@ def with_modifiers(learn: Learn, task: Task, on_a_base: bool) -> Fit:
         # No row's effect is known better than the average.
         least = ((each.upper - each.lower) / 2 for each in average_effects(design))
         widths = [
-            Clipped(width, low, np.inf) for fit, low in zip(fits, least, strict=True) if (width := fit.response.half_width)
+            Clipped(width, low, np.inf)
+            for fit, low in zip(fits, least, strict=True)
+            if (width := fit.response.half_width)
         ]
         half_width = on_columns(side_by_side(widths), columns)
         half_width = _with_extrapolation(half_width, narrow, design)

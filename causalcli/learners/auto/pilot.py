@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalcli import workers
-from causalcli.arrays import Floats
+from causalcli.arrays import Floats, sample_rows
 from causalcli.learners.auto.additive import additive
 from causalcli.learners.auto.noise import (
     FLOOR,
@@ -24,7 +24,8 @@ from causalcli.predictors.expansion import Expansion, Link
 from causalcli.study.data import Study
 
 PILOT_ROWS = 20_000
-STRAIGHT = 0.99
+ALIKE = 0.99
+"""Curves with this correlation are one."""
 
 
 def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[str, Link]:
@@ -60,14 +61,16 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
 
 
 def main_curves(sample: Sample, pilot: Expansion) -> Floats:
-    """The shape along a dose that most of the pilot's effects have, unless it is nearly one of the lines."""
+    """The shapes along a dose of the pilot's average effect, and of how its effects differ. Each must be new."""
     assert sample.scale is not None
-    shares, scores = sample.scale.shares, pilot.scores(sample.x[:2000])
-    effects, lines = ((each - (each @ shares)[:, None]) * np.sqrt(shares) for each in (scores, sample.scale.lines))
-    main = np.linalg.svd(effects, full_matrices=False)[2][:1]
-    likeness = (main @ lines.T) ** 2 / (lines**2).sum(axis=1)
-    main = main / np.sqrt(shares) / 2
-    return (main - main[:, :1])[likeness.max(axis=1) < STRAIGHT]
+    shares, known = sample.scale.shares, list(sample.scale.lines)
+    effects = pilot.scores(sample.x[sample_rows(len(sample), 2000, sample.seed)])
+    effects -= (effects @ shares)[:, None]
+    differences = np.linalg.svd((effects - effects.mean(axis=0)) * np.sqrt(shares), full_matrices=False)[2][0]
+    for curve in map(sample.scale.standard, (effects.mean(axis=0), differences / np.sqrt(shares))):
+        if max(abs(4 * shares @ (curve * sample.scale.standard(other))) for other in known) < ALIKE:
+            known.append(curve - curve[0])
+    return np.array(known)[len(sample.scale.lines) :]
 
 
 def _rough_fit(dense: Sample, sparse: Sample) -> Floats:

@@ -122,7 +122,7 @@ class DoseScale:
     @cached_property
     def lines(self) -> Floats:
         """(shapes, knots): the plainest curves. Straight in the dose, straight once warped, and a jump at the heap."""
-        shapes = [self._standard(self.knots), self._standard(self.warp(self.knots))]
+        shapes = [self.standard(self.knots), self.standard(self.warp(self.knots))]
         shapes = shapes if 4 * self.shares @ (shapes[0] * shapes[1]) < 0.98 and len(self.order) > 2 else shapes[:1]
         jump = [] if self.heap is None else [1.0 * (np.arange(len(self.knots)) != self.heap)]
         return np.array([*(shape - shape[0] for shape in shapes), *jump])
@@ -130,24 +130,27 @@ class DoseScale:
     @cached_property
     def bends(self) -> Floats:
         """(shapes, knots): the ways to depart from a line, the smoothest first, each at the size that a curve with a
-        randomly wandering slope gives it.
+        randomly wandering slope gives it. Such a curve follows the dose itself further than the knots' spacing does.
         """
-        places = np.arange(len(self.order), dtype=float)
-        line = np.linalg.qr(np.column_stack([np.ones(len(places)), places]))[0]
-        detrend = np.eye(len(places)) - line @ line.T
-        sizes, shapes = np.linalg.eigh(detrend @ np.abs(np.subtract.outer(places, places)) ** 3 @ detrend)
-        shapes = (shapes * np.sqrt(sizes.clip(0) / (sizes[-1] or 1.0) * len(places) / 4)).T[:1:-1]
+        places, root = (
+            replace(self.warp, spread=3 * self.warp.spread)(self.knots[self.order]),
+            np.sqrt(self.shares[self.order]),
+        )
+        line = np.linalg.qr(np.column_stack([root, root * places]))[0]
+        detrend = (np.eye(len(places)) - line @ line.T) * root
+        sizes, shapes = np.linalg.eigh(detrend @ np.abs(np.subtract.outer(places, places)) ** 3 @ detrend.T)
+        shapes = (shapes * np.sqrt(sizes.clip(0) / (sizes[-1] or 1.0) / 4)).T[:1:-1] / root
         # The heap lies on the curve here, since its jump is among the lines.
-        return shapes[:, np.searchsorted(self.edges, self.knots)]
+        return shapes[:, np.searchsorted(self.knots[self.order], self.knots).clip(max=len(places) - 1)]
 
     def shapes(self, bends: int) -> Floats:
         """The lines, and so many bends at a like size."""
-        return np.array([*self.lines, *map(self._standard, self.bends[:bends])])
+        return np.array([*self.lines, *map(self.standard, self.bends[:bends])])
 
-    def _standard(self, shape: Floats) -> Floats:
+    def standard(self, shape: Floats) -> Floats:
         """With a mean of zero, and the spread of a treatment that half of the rows get."""
         shape = shape - self.shares @ shape
-        return shape / (2 * np.sqrt(self.shares @ shape**2))
+        return shape / (2 * np.sqrt(self.shares @ shape**2) or 1.0)
 
     def _place(self, dose: Floats) -> tuple[Floats, Floats, Floats]:
         """How far each dose lies into its stretch and beyond the last knot, and that stretch's cubics."""

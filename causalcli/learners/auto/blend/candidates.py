@@ -17,7 +17,7 @@ from causalcli.learners.auto.sample import CandidateFit, Sample
 from causalcli.learners.auto.sampler import terms
 from causalcli.nuisance.task import Task
 from causalcli.predictors.combine import Summand, mix
-from causalcli.predictors.expansion import Chained, Ranked
+from causalcli.predictors.expansion import Chained, Link, Ranked
 from causalcli.predictors.predictor import Predictor
 
 PROCESS_ROWS, ADDITIVE_ROWS = 60_000, 200_000
@@ -25,6 +25,9 @@ PROCESS_ROWS, ADDITIVE_ROWS = 60_000, 200_000
 FEW_ROWS, ROWS_PER_COLUMN = 250, 4
 OUTRUN = 1.01
 """On a large table, a model is dropped if its loss on a sample is this many times that of the terms."""
+CLEARLY = 0.9
+"""With under this share of the pilots' loss, the index lends its link to the others. They take it as known, so a
+narrow win would cost more than it gains."""
 
 FitCandidate = Callable[[Sample, int], CandidateFit]
 """Also takes the fold that the sample lacks, or -1."""
@@ -75,25 +78,29 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
 
     fit = _nested if len(sample) <= max(FEW_ROWS, ROWS_PER_COLUMN * sample.x.shape[1]) else _on_shared_choices
     links = links_for(study, centre, scale, sample.spike_spacing)
-    fits = workers.share(lambda name: fit(most, lambda rows, _: additive(rows, links[name], name)), links)
+    quick = [partial(fit, most, partial(_additive, link, name)) for name, link in links.items()]
+    *fits, indexed = workers.spread(lambda learn: learn(), [*quick, partial(fit, most, lambda rows, _: index(rows))])
     pilot = min(fits, key=loss)
     if study.scale:
         curves = main_curves(some, pilot.model)
-        sample, most, some = (replace(each, curves=curves) for each in (sample, most, some))
-    sparse = replace(sample, x=codes, categories=study.categories)
-    pilots = [*pilot.fold_models, pilot.model]
+        sample, some = (replace(each, curves=curves) for each in (sample, some))
+        pilot = indexed if loss(indexed) < CLEARLY * loss(pilot) else pilot
+    sparse, pilots = replace(sample, x=codes, categories=study.categories), [*pilot.fold_models, pilot.model]
     learners = [
         partial(terms, sparse, pilot.model.link),
         partial(fit, some, lambda rows, fold: gaussian_process(rows, pilots[fold])),
-        partial(fit, most, lambda rows, _: index(rows)),
     ]
-    found, surface, indexed = workers.spread(lambda learn: learn(), learners)
+    found, surface = workers.spread(lambda learn: learn(), learners)
     first, fits = _candidate(sparse, coded, found), [*fits, surface, *[indexed] * has_evidence(most, indexed)]
     if len(sample) > ADDITIVE_ROWS:
         few = sparse.thinned(PROCESS_ROWS)
         bar = OUTRUN * few.loss(few.out_of_fold(found.fold_models))
         fits = [fitted for fitted in fits if loss(fitted) <= bar]
     return sample, [first, *workers.share(partial(_candidate, sample, dense), fits)]
+
+
+def _additive(link: Link, name: str, sample: Sample, fold: int) -> CandidateFit:
+    return additive(sample, link, name)
 
 
 def _on_shared_choices(sample: Sample, learn: FitCandidate) -> CandidateFit:
