@@ -129,8 +129,10 @@ def _take(kind: type[Options], flags: dict[str, Any]) -> Options:
     return kind(**given)
 
 
-def _names(value: str | Iterable[Any]) -> tuple[str, ...]:
-    return tuple(name.strip() for name in value.split(",")) if isinstance(value, str) else tuple(map(str, value))
+def _names(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return tuple(name.strip() for name in value.split(","))
+    return tuple(map(str, value if isinstance(value, Iterable) else [value]))
 
 
 def _budget(jobs: int | None, leftover: dict[str, Any]) -> Any:

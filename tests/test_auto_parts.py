@@ -105,7 +105,7 @@ def test_the_sampler_visits_models_as_often_as_enumeration_says(random):
 def test_the_gradient_of_the_evidence_matches_differences(random):
     kernels = level_kernels(3, (0.0, 1.0, 3.0))
     x, level = random.normal(size=(40, 2)), np.arange(40) % 3
-    evidence = MarginalLikelihood(x, level, random.normal(size=40), random.uniform(0.5, 2, 40), kernels)
+    evidence = MarginalLikelihood(x, np.eye(3)[level], random.normal(size=40), random.uniform(0.5, 2, 40), kernels)
     values = random.normal(-0.5, 0.5, 2 * (2 + 2 + 1 + 3) + 1)
     np.testing.assert_allclose(evidence(values)[1], approx_fprime(values, lambda v: evidence(v)[0], 1e-6), atol=2e-3)
 

@@ -12,6 +12,7 @@ from causalcli.simulation.fractures import HEAT, modelled_fractures
 from causalcli.workflows.simulate import simulate
 
 SAMPLE_DATA = Path(__file__).parent.parent / "sample_data"
+LEVELLED = [name for name in SCENARIOS if name != "pricing"]
 
 
 def truth(frame):
@@ -22,7 +23,7 @@ def own_effect(frame):
     return sum(column * (frame.treatment.astype(str) == name[10:]) for name, column in truth(frame).items())
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("name", LEVELLED)
 def test_truth_is_the_effect_in_the_outcome(name):
     """Without its effects, the same draw differs by the true effect of each row's level, and in nothing else."""
     full, null = (simulate(name, 20_000, seed=1, effect_scale=scale) for scale in (1, 0))
@@ -34,7 +35,7 @@ def test_truth_is_the_effect_in_the_outcome(name):
         assert gain.abs().max() < 1e-12
 
 
-@pytest.mark.parametrize("name", [name for name, kind in SCENARIOS.items() if "confounding" in knobs_of(kind)])
+@pytest.mark.parametrize("name", [name for name in LEVELLED if "confounding" in knobs_of(SCENARIOS[name])])
 def test_confounding_biases_a_difference_in_means_until_it_is_turned_off(name):
     def worst_bias(confounding):
         frame = simulate(name, 40_000, confounding=confounding)
@@ -49,6 +50,12 @@ def test_confounding_biases_a_difference_in_means_until_it_is_turned_off(name):
 def test_nie_wager_designs(design, share, effect):
     frame = simulate(f"nie-wager-{design}", 50_000)
     assert (frame.treatment.mean(), frame.true_cate_1.mean()) == pytest.approx((share, effect), abs=0.015)
+
+
+def test_wells_of_any_length_lie_on_the_curve_of_their_true_effects():
+    full, null = (simulate("egs", 500, dose=True, effect_scale=scale) for scale in (1, 0))
+    assert full.treatment.nunique() > 400
+    assert np.allclose(full.outcome - null.outcome, full.true_cate_4000 * np.log2(full.treatment / 2000))
 
 
 def test_dose_designs_follow_their_formulas():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from causalcli.report import fit
-from causalcli.report.page import Grid, Heading, Page, Paragraph
+from causalcli.report.page import Grid, Heading, Page, Paragraph, unfolded
 from causalcli.tables.names import listed
 from causalcli.workflows.inspect import Inspection
 
@@ -18,7 +18,7 @@ def page(result: Inspection) -> Page:
     options = [["--" + name.replace("_", "-"), _as_typed(value)] for name, value in given.items()]
     versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     return [
-        *fit.page(result.summary),
+        *unfolded(fit.page(result.summary)),
         Heading("Columns that predict needs"),
         Grid(["covariate", "kind", "missing values", "categories"], covariates, text_columns=range(4)),
         Heading("How it was fitted"),

@@ -81,8 +81,7 @@ def test_rows_without_a_treatment_go_and_those_without_an_outcome_stay(study):
 
 def test_bins(study):
     dose = np.random.default_rng(0).exponential(size=ROWS)
-    with pytest.raises(DataError, match="--bins"):
-        study({"treatment": dose})
+    assert "--bins" in said(study({"treatment": dose}), "dose")
     inputs = study({"treatment": dose}, bins=3)
     assert inputs.study.level.tolist() == (dose.argsort().argsort() // 20).tolist()
     np.testing.assert_allclose(inputs.study.doses, np.sort(dose).reshape(3, 20).mean(axis=1))
@@ -182,7 +181,7 @@ def test_one_huge_value_does_not_flatten_the_rest(study):
         ({"income": cycle(1)}, {"features": ("income",)}, "No column is left.*constant"),
         ({"treatment": cycle("a")}, {}, "only the level 'a'"),
         (changed("treatment", {4: "9", 5: "9", 6: "9"}), {}, "'9' has 3 rows.*line 6"),
-        ({"treatment": clean()["id"]}, {}, "60 different values"),
+        ({"treatment": [f"arm {n}" for n in range(ROWS)]}, {}, "60 different values"),
         ({"home": cycle(1, 2, 3)}, {"cluster": "home"}, "'0' lies in one cluster"),
         ({"home": [*range(59), "NA"]}, {"cluster": "home"}, "line 61.*no cluster"),
         (changed("outcome", {5: "lost"}), {}, "line 7.*'lost' is not a number"),

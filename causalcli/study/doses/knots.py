@@ -99,8 +99,13 @@ def roundest(low: float, high: float, near: float) -> float:
 
 
 def _round_doses(doses: Floats, ranks: Sequence[float] | Floats, slack: float) -> list[float]:
-    each = (np.quantile(doses, np.add(rank, [-slack, slack, 0]), method="inverted_cdf") for rank in ranks)
-    return [roundest(*own.tolist()) for own in each]
+    """Each lies within `slack` of its rank, and never across a stretch that nobody got."""
+    found = []
+    for rank in ranks:
+        low, near, high = np.quantile(doses, np.add(rank, [-slack, 0, slack]), method="inverted_cdf").tolist()
+        reach = 3 * min(near - low, high - near)
+        found.append(roundest(max(low, near - reach), min(high, near + reach), near))
+    return found
 
 
 def _reported(doses: Floats, control: float | None) -> tuple[float, ...]:

@@ -59,7 +59,8 @@ class DoseScale:
 
     @property
     def range(self) -> tuple[float, float]:
-        return float(self.knots.min()), float(self.knots.max())
+        ends = np.append(self.knots, self.quantiles)
+        return float(ends.min()), float(ends.max())
 
     @cached_property
     def order(self) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from causalcli.arrays import Floats, Ints, sample_rows
-from causalcli.learners.auto.gp.covariance import Component, fit_covariance, level_kernels
+from causalcli.learners.auto.gp.covariance import Component, dose_kernels, fit_covariance, level_kernels
 from causalcli.learners.auto.regression import RegressionLayout, regress
 from causalcli.learners.auto.sample import CandidateFit, Sample
 from causalcli.learners.auto.shrinkage import FIRST_VARIANCE
@@ -31,7 +31,8 @@ def gaussian_process(sample: Sample, pilot: Expansion) -> CandidateFit:
     rows = _evenly_by_level(sample, TUNING_ROWS)
     scale = np.sqrt(np.average(target**2, weights=weight)) + 1e-6
     guess = 0.05 + 0.5 * np.sqrt(relevance[:, columns] / (relevance.sum(axis=1, keepdims=True) + 1e-12))
-    kernels = level_kernels(sample)
+    kernels = level_kernels(sample.n_levels, sample.doses)
+    kernels = dose_kernels(sample.departures(), sample.contrasts()) if sample.scale else kernels
     exposure = sample.loaded(np.eye(sample.n_levels), rows).T
     components, noise = fit_covariance(
         x[rows], exposure, target[rows] / scale, weight[rows] / weight.mean(), kernels, guess

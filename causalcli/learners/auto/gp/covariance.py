@@ -11,7 +11,6 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from causalcli.arrays import Floats
-from causalcli.learners.auto.sample import Sample
 from causalcli.predictors.expansion import distances, matern
 
 STEPS = 30
@@ -27,13 +26,15 @@ class Component:
     """B: the covariance between levels."""
 
 
-def level_kernels(sample: Sample) -> Floats:
+def dose_kernels(bends: Floats, lines: Floats) -> Floats:
+    """Ways for a dose's knots to differ: by bending, and along each line."""
+    centred = (each - each.mean(axis=1, keepdims=True) for each in [bends, *lines[::-1, None]] if len(each))
+    return np.array([each.T @ each for each in centred])
+
+
+def level_kernels(n_levels: int, doses: tuple[float, ...] | None) -> Floats:
     """Ways for levels to differ: each on its own, and smoothly with the dose."""
-    n_levels, doses = sample.n_levels, sample.doses
     centre = np.eye(n_levels) - 1 / n_levels
-    if sample.scale:
-        shapes = [sample.departures(), *sample.contrasts()[::-1, None]]
-        return np.array([centre @ each.T @ each @ centre for each in shapes if len(each)])
     if doses is None or n_levels == 2:
         return centre[None]
     differences = np.subtract.outer(doses, doses) / np.std(doses)
