@@ -35,6 +35,9 @@ class StudyOptions:
     cluster: str | None = None
     propensity: str | None = None
     count: str | None = None
+    instrument: str | None = None
+    event: str | None = None
+    horizon: float | None = None
     modifiers: tuple[str, ...] = ()
     select_confounders: bool = False
 

@@ -100,7 +100,7 @@ def test_predict_reads_each_curve_anywhere(model, tmp_path):
     found = causalcli.load(tmp_path / "m.pkl").predict(NEW, at=[2.5, 4, 5.5], slope=True, outcomes=True, intervals=True)
     truth = curve(NEW, 5.5) - curve(NEW, 4)
     assert list(found)[:2] == ["cate_2.5", "cate_5.5"] and np.std(found["cate_5.5"] - truth) < 0.1
-    assert truth.between(found["cate_5.5_lower"], found["cate_5.5_upper"]).mean() > 0.8
+    assert np.abs(found["cate_5.5"] - truth).mean() < (found["cate_5.5_upper"] - found["cate_5.5_lower"]).mean() < 0.3
     assert (found["outcome_5.5"] - found["outcome_4"]).to_numpy() == pytest.approx(found["cate_5.5"].to_numpy())
     assert np.median(np.abs(found.slope - (2 + NEW.b - NEW.treatment / 2))) < 0.1
     assert np.median(np.abs(model.predict(NEW[["a", "b"]], slope=True).slope - NEW.b)) < 0.1

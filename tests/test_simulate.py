@@ -12,7 +12,7 @@ from causalcli.simulation.fractures import HEAT, modelled_fractures
 from causalcli.workflows.simulate import simulate
 
 SAMPLE_DATA = Path(__file__).parent.parent / "sample_data"
-LEVELLED = [name for name in SCENARIOS if name != "pricing"]
+LEVELLED = [name for name in SCENARIOS if name not in ("pricing", "offer", "churn")]
 
 
 def truth(frame):

@@ -74,6 +74,11 @@ FLAGS[StudyOptions] = {
     "weight": study_flag(metavar="COLUMN", help="Sampling weights."),
     "cluster": study_flag(metavar="COLUMN", help="Groups of dependent rows; found unless given, or none."),
     "count": study_flag(metavar="COLUMN", help="Each row stands for this many people."),
+    "instrument": study_flag(metavar="COLUMN", help="A two-valued offer that moves the treatment and nothing else."),
+    "event": study_flag(
+        metavar="COLUMN", help="The outcome is a time, which ends in the event (1) or is censored (0)."
+    ),
+    "horizon": study_flag(metavar="TIME", help="With --event: count the time without the event up to here."),
     "modifiers": study_flag(metavar="COLUMNS", help="Effects vary with these alone, and predict needs only these."),
     "select_confounders": study_flag(help="Leave out covariates that predict only the treatment."),
     "propensity": study_flag(

@@ -46,6 +46,8 @@ class Score:
     riesz: Floats | None = None
     """How far one more unit of a row's outcome moves its numerator."""
     events: "Events | None" = None
+    divisor: "Score | None" = None
+    """The denominator's own score, where it may be too near zero for the delta method."""
 
     def linearised(self, weight: Floats) -> "Score":
         """Without a denominator, and with the same estimate and error: the delta method."""
@@ -91,6 +93,10 @@ class Design(Protocol):
     @property
     def unsupported(self) -> Bools:
         """(rows, levels): where the outcome at that level can only be extrapolated."""
+
+    @property
+    def counted(self) -> Floats | float:
+        """How much each row counts in an average effect: the denominator of its score."""
 
     def take(self, rows: Ints) -> Self: ...
 

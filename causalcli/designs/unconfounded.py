@@ -45,14 +45,20 @@ class Unconfounded:
         """`retention` is the chance of an outcome at each level, where some are missing."""
         if study.known_propensity is None:
             propensity = propensity_in_groups(study, propensity)
-        chance, inverse, complete = propensity, inverse_propensity(study, propensity), study.complete()
+        chance, inverse = propensity, inverse_propensity(study, propensity)
         if retention is not None:
             chance, inverse = propensity * retention, inverse * study.observed / at_level(retention, study.level)
-        weights = np.bincount(complete.level, complete.weight, study.n_levels)
-        y = without_outliers(complete.y)
-        seen = np.bincount(complete.level, complete.weight * y, study.n_levels) / weights.clip(1e-300)
-        cutoffs, spread = support_cutoffs(study, chance), weighted_sd(y, complete.weight)
-        return cls(study, means, propensity, chance, inverse, cutoffs, seen, spread, Events.of(study))
+        return cls(study, means, propensity, chance, inverse, support_cutoffs(study, chance), *_outcome_facts(study))
+
+    def with_outcome(self, study: Study, means: Floats) -> "Unconfounded":
+        """For another outcome of the same rows."""
+        return Unconfounded(
+            study, means, self.propensity, self.chance, self.inverse, self.cutoffs, *_outcome_facts(study)
+        )
+
+    @property
+    def counted(self) -> Floats | float:
+        return 1.0
 
     def take(self, rows: Ints) -> Self:
         arrays = {name: getattr(self, name)[rows] for name in ("means", "propensity", "chance", "inverse")}
@@ -179,3 +185,10 @@ class Unconfounded:
         share = weighted_mean(unreached, self.study.weight)
         distance = weighted_mean(unreached * (self.means[:, level] - self.seen[level]), self.study.weight)
         return share * self.spread + abs(distance) if share > 0 else 0.0
+
+
+def _outcome_facts(study: Study) -> tuple[Floats, float, Events | None]:
+    complete = study.complete()
+    y, weights = without_outliers(complete.y), np.bincount(complete.level, complete.weight, study.n_levels)
+    seen = np.bincount(complete.level, complete.weight * y, study.n_levels) / weights.clip(1e-300)
+    return seen, weighted_sd(y, complete.weight), Events.of(study)

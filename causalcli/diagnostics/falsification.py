@@ -14,7 +14,7 @@ from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
 from causalcli.study.counts import as_people
-from causalcli.study.data import Study, is_binary
+from causalcli.study.data import Study
 from causalcli.study.loading import Inputs
 from causalcli.study.structure.associations import within_share
 from causalcli.study.structure.dependence import ONE_LEVEL
@@ -56,5 +56,5 @@ def negative_control_study(inputs: Inputs, name: str) -> Study:
             " Name another column."
         )
     own = [column for column, each in enumerate(encoding.names) if inputs.table.find(each) == name]
-    study = replace(records.blind_to(own), y=y, binary=is_binary(y))
+    study = replace(records.blind_to(own).with_outcome(y), uptake=records.uptake)
     return study if study.count is None else as_people(study, search=encoding.options.cluster is None)[0]

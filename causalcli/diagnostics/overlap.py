@@ -64,21 +64,21 @@ def unsupported_finding(study: Study, encoding: Encoding, unsupported: Bools, ov
     poor = [level for level, each in enumerate(overlaps) if each.unsupported_share >= POOR_OVERLAP]
     poor.sort(key=lambda level: -overlaps[level].unsupported_share)
     given = "given to" if study.observed.all() else "seen with an outcome in"
-    noun = "A dose near" if study.scale else "Level"
+    noun, labels = "A dose near" if study.scale else "Level" if study.uptake is None else "The offer", encoding.assigned
     sentences = [
-        f"{noun} {quoted(encoding.labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
+        f"{noun} {quoted(labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
         f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} count as"
         f" {overlaps[level].effective_rows:,.0f} after weighting."
         for level in poor[:2]
     ]
-    others = [f"{quoted(encoding.labels[level])} ({overlaps[level].unsupported_share:.0%})" for level in poor[2:]]
+    others = [f"{quoted(labels[level])} ({overlaps[level].unsupported_share:.0%})" for level in poor[2:]]
     return " ".join(sentences + ([f"Likewise {listed(others, 50)}."] if others else []))
 
 
 def thin_finding(encoding: Encoding, overlaps: Sequence[Overlap]) -> str:
     thin = [
         f"{quoted(label)} ({counted(each.rows)} count as {each.effective_rows:,.0f})"
-        for label, each in zip(encoding.labels, overlaps, strict=True)
+        for label, each in zip(encoding.assigned, overlaps, strict=True)
         if each.effective_rows < THIN_WEIGHTS * (each.rows - each.missing_outcomes)
     ]
     return f"A few heavily weighted rows stand for {listed(thin)}." if thin else ""

@@ -38,7 +38,7 @@ def differ_p_value(comparison: Comparison, groups: Sequence[Ints], effects: Sequ
     """Wald's test against one effect in all the groups that have an estimate. NaN if under two do."""
     from scipy.special import chdtrc
 
-    known = [(rows, effect) for rows, effect in zip(groups, effects, strict=True) if effect.upper > effect.lower]
+    known = [(rows, effect) for rows, effect in zip(groups, effects, strict=True) if effect.se > 0]
     if len(known) < 2:
         return np.nan
     # Errors are read from the intervals, which allow for few rows, rare events and extrapolation.
@@ -89,7 +89,9 @@ def projection(comparison: Comparison, terms: Floats) -> list[Estimate]:
     for coefficient, row, term in zip(coefficients, solver, terms.T, strict=True):
         emphasis = terms @ row
         score = comparison.score(emphasis)
-        score = replace(score, numerator=coefficient + score.numerator - emphasis * fitted, denominator=1.0)
+        score = replace(
+            score, numerator=coefficient + score.numerator - emphasis * fitted, denominator=1.0, divisor=None
+        )
         # An indicator's rarer value, or any value of a number but its commonest.
         unusual = study.observed & (term != np.median(term)) if np.ptp(term) else study.observed
         compared = (unusual & (study.level == level) for level in (comparison.level, comparison.against))

@@ -11,7 +11,17 @@ from causalcli.inference.estimate import UNKNOWN, Estimate, correlation_of, esti
 from causalcli.nuisance.propensity import propensity_floor
 from causalcli.study.data import Study
 
-ESTIMANDS = {"ate": "over everybody", "att": "among the treated", "overlap": "among those who could have had either"}
+ESTIMANDS = ("ate", "att", "overlap")
+WHOM = {
+    "ate": "over everybody",
+    "att": "among the treated",
+    "overlap": "among those who could have had either",
+    "late": "among compliers",
+}
+KEYS = {"att": "att", "overlap": "overlap_effect", "late": "late"}
+"""The field of a result that holds an estimand's effect. That over everybody is held as plain numbers."""
+UNTILTED = ("ate", "late")
+"""What a design's own score averages over."""
 # Within a group, a level needs this many rows before its effect is stated.
 FEWEST_ROWS = 5
 
@@ -53,8 +63,8 @@ class Comparison:
     @cached_property
     def counted(self) -> Floats | float:
         """How much each row counts in the average."""
-        if self.estimand == "ate":
-            return 1.0
+        if self.estimand in UNTILTED:
+            return self.design.counted
         own, other = (1.0 * (self.design.study.level == level) for level in (self.level, self.against))
         return own if self.estimand == "att" else (own + other) * (own - self._leaning) ** 2
 
@@ -76,7 +86,7 @@ class Comparison:
         return own / (own + other).clip(1e-300)
 
     def _score(self, contrast: Contrast) -> Score:
-        if self.estimand == "ate":
+        if self.estimand in UNTILTED:
             return self.design.score(contrast)
         counted = {level: coefficient * self.counted for level, coefficient in contrast.items()}
         balancing = {level: coefficient * self.balancing[level] for level, coefficient in contrast.items()}

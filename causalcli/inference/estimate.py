@@ -71,6 +71,10 @@ class Estimate:
         return min(2 * (self.negated if self.value < 0 else self).p_above_zero, 1.0)
 
     @property
+    def excludes_zero(self) -> bool:
+        return self.lower > 0 or self.upper < 0
+
+    @property
     def negated(self) -> "Estimate":
         return replace(self, value=-self.value, lower=-self.upper, upper=-self.lower)
 
@@ -81,6 +85,12 @@ UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan)
 def estimate(score: Score, study: Study, weight: Floats | None = None) -> Estimate:
     """`weight` takes the place of the study's sampling weights."""
     weight = study.weight if weight is None else weight
+    if score.divisor:
+        top, bottom = (
+            estimate(each, study, weight) for each in (replace(score, denominator=1.0, divisor=None), score.divisor)
+        )
+        ratio = ratio_of(top, bottom, correlation_of(score.numerator, score.divisor.numerator, study))
+        return ratio or replace(UNKNOWN, lower=-math.inf, upper=math.inf)
     score = score.linearised(weight)
     found = average(score.numerator, weight, study.cluster, study.count)
     if score.events and score.riesz is not None and found.se >= 0:

@@ -5,14 +5,16 @@ from importlib import import_module
 
 from causalcli.errors import UsageError
 from causalcli.learners.fit import Fit
-from causalcli.learners.modifiers import with_modifiers
+from causalcli.learners.second_stage import with_second_stage
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
 from causalcli.regressors import DEFAULT_BASE, check_params
+from causalcli.study.data import Study
 
 ON_A_BASE = ("base", "param", "tune", "folds")
 TWO_STAGE = (*ON_A_BASE, "outcome_model")
 MAX_FOLDS = 100
+DOSE, INSTRUMENT = DESIGNS = ("a dose", "an instrument")
 
 
 @dataclass(frozen=True)
@@ -23,36 +25,39 @@ class Learner:
     own_base: str | None = None
     keeps: str | None = None
     """What it stores that derives from single training rows."""
-    takes_doses: bool = False
+    designs: tuple[str, ...] = ()
+    """Those of DESIGNS that it can use."""
 
     def learn(self, task: Task) -> Fit:
-        if task.study.scale:
-            self.check_doses(task.options)
-        learn = import_module(f"{__name__}.{self.module}").learn
-        return (
-            with_modifiers(learn, task.prepared, "base" in self.uses) if task.study.modifiers else learn(task.prepared)
-        )
+        study, learn = task.study, import_module(f"{__name__}.{self.module}").learn
+        self.check_design(study, task.options)
+        if study.modifiers or (study.uptake is not None and self.module == "auto"):
+            return with_second_stage(learn, task.prepared, "base" in self.uses)
+        return learn(task.prepared)
 
-    def check_doses(self, options: LearnOptions) -> None:
-        if not self.takes_doses:
-            able = ", ".join(name for name, each in LEARNERS.items() if each.takes_doses)
-            raise UsageError(f"--learner {options.learner} cannot use a dose. Choose from: {able}; or give --bins N.")
-        if options.outcome_model not in (None, "s"):
+    def suits(self, study: Study) -> bool:
+        return _design_name(study) in (None, *self.designs)
+
+    def check_design(self, study: Study, options: LearnOptions) -> None:
+        if not self.suits(study):
+            able = ", ".join(name for name, each in LEARNERS.items() if each.suits(study))
+            raise UsageError(f"--learner {options.learner} cannot use {_design_name(study)}. Choose from: {able}.")
+        if study.scale and options.outcome_model not in (None, "s"):
             raise UsageError(
                 f"--outcome-model {options.outcome_model} fits each level apart, and a dose has none. Use s."
             )
 
 
 LEARNERS = {
-    "auto": Learner("auto", ("folds",), takes_doses=True),
-    "s": Learner("s", ON_A_BASE, takes_doses=True),
+    "auto": Learner("auto", ("folds",), designs=DESIGNS),
+    "s": Learner("s", ON_A_BASE, designs=(DOSE,)),
     "t": Learner("t", ON_A_BASE),
     "regt": Learner("regt", ON_A_BASE),
     "m": Learner("m", ON_A_BASE),
-    "dr": Learner("dr", TWO_STAGE, takes_doses=True),
+    "dr": Learner("dr", TWO_STAGE, designs=DESIGNS),
     "x": Learner("x", TWO_STAGE),
-    "r": Learner("r", TWO_STAGE, takes_doses=True),
-    "rlin": Learner("rlin", TWO_STAGE, takes_doses=True),
+    "r": Learner("r", TWO_STAGE, designs=DESIGNS),
+    "rlin": Learner("rlin", TWO_STAGE, designs=DESIGNS),
     "ra": Learner("ra", TWO_STAGE),
     "x-kunzel": Learner("x_kunzel", TWO_STAGE),
     "linear": Learner("linear"),
@@ -90,3 +95,7 @@ def check_options(options: LearnOptions) -> None:
         raise UsageError(f"--seed must be from 0 to {2**30 - 1}.")
     if options.base or options.param:
         check_params(learner.own_base or options.base or DEFAULT_BASE, options.param)
+
+
+def _design_name(study: Study) -> str | None:
+    return DOSE if study.scale else None if study.uptake is None else INSTRUMENT

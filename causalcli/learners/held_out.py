@@ -9,12 +9,15 @@ from causalcli import workers
 from causalcli.arrays import Floats, contrasts
 from causalcli.designs import design_of
 from causalcli.designs.design import Design
+from causalcli.designs.instrumented import Instrumented
 from causalcli.learners import learner_named
 from causalcli.learners.fit import Fit
 from causalcli.notices import stage
 from causalcli.nuisance.folds import splits_of
-from causalcli.nuisance.task import Given, Task
+from causalcli.nuisance.task import Given, Target, Task
 from causalcli.options import LearnOptions
+from causalcli.predictors.combine import on_columns
+from causalcli.predictors.predictor import Predictor
 from causalcli.predictors.response import Response, bounded
 from causalcli.regressors.contract import Split
 from causalcli.study.data import Study
@@ -38,7 +41,7 @@ def held_out_effects(task: Task, fit: Fit) -> Floats:
     """With a dose, they are at its knots."""
     study = task.study
     if fit.held_out:
-        return bounded(contrasts(task.for_everybody(fit.held_out)), study.binary)
+        return bounded(contrasts(task.for_everybody(fit.held_out)), study.ceiling)
     # Pseudo-outcomes and stopping rounds carry every fold's outcomes into each model, so only a refit is honest.
     options = replace(task.options, tune=False, trials=None, folds=1 if task.in_sample else 2)
     splits = splits_of(task.folds)
@@ -49,11 +52,11 @@ def held_out_effects(task: Task, fit: Fit) -> Floats:
     effects = np.empty((len(study), study.n_levels - 1))
     for split, part in zip(splits, parts, strict=True):
         effects[split.held] = part
-    return bounded(effects, study.binary)
+    return bounded(effects, study.ceiling)
 
 
 def as_reported(study: Study, effects: Floats) -> Floats:
-    return bounded(study.scale.effects_at(effects), study.binary) if study.scale else effects
+    return bounded(study.scale.effects_at(effects), study.ceiling) if study.scale else effects
 
 
 def _refit(study: Study, options: LearnOptions, propensity: Given | None, split: Split) -> Floats:
@@ -62,9 +65,20 @@ def _refit(study: Study, options: LearnOptions, propensity: Given | None, split:
     return fit.response.effects.predict(study.x[split.held])
 
 
+def compliance_of(task: Task) -> Predictor:
+    """The offer's effect on uptake, from the columns that `predict` has."""
+    study, design = task.study, design_of(cross_fitted(task), np.zeros((len(task.study), 2)))
+    assert isinstance(design, Instrumented)
+    columns = study.modifiers or range(study.x.shape[1])
+    narrow = Task(study.only(columns), LearnOptions(seed=task.seed), given_folds=task.folds)
+    return on_columns(narrow.regress("compliance", [Target(design.compliance, kind="outcome")]).model, columns)
+
+
 def response_of(task: Task, fit: Fit) -> Response:
     """A learner without a baseline takes the outcome model's."""
     response = fit.response
+    if task.study.uptake is not None:  # The outcome model is the offer's, and not the compliers'.
+        return response
     if not response.has_baseline:
         own = "outcome_model" in learner_named(task.options.learner).uses
         outcomes = (task if own else cross_fitted(task)).prepared.outcomes()

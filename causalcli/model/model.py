@@ -61,6 +61,12 @@ class Model:
     training: Training
     direction: int | None = None
     """1 if more of the outcome was said to be better, -1 if less."""
+    compliance: Predictor | None = None
+    """With an instrument, the offer's effect on uptake."""
+
+    @property
+    def ceiling(self) -> float | None:
+        return 1.0 if self.binary else self.encoding.options.horizon
 
     @property
     def scale(self) -> DoseScale | None:
@@ -88,7 +94,7 @@ class Model:
 
     def effects(self, x: Floats) -> Floats:
         """(rows, levels - 1) for encoded covariates."""
-        return bounded(self._mean(self.reported.effects, x), self.binary)
+        return bounded(self._mean(self.reported.effects, x), self.ceiling)
 
     def intervals(self, x: Floats, effects: Floats) -> tuple[Floats, Floats]:
         assert self.reported.half_width is not None
@@ -104,17 +110,21 @@ class Model:
                 )
             predict = partial(predict_in_threads, self.reported.effects)
             lower[unusual], upper[unusual] = unknowns.interval(predict, half_width, x[unusual], beyond[unusual])
-        return bounded(np.minimum(lower, effects), self.binary), bounded(np.maximum(upper, effects), self.binary)
+        return bounded(np.minimum(lower, effects), self.ceiling), bounded(np.maximum(upper, effects), self.ceiling)
 
     def outcomes(self, x: Floats, effects: Floats) -> Floats:
         """(rows, levels): the mean outcomes that go with these effects."""
         steps = np.column_stack([np.zeros(len(x)), effects])
         baseline = self._mean(self.response.baseline, x)
-        if not self.binary:
+        if not (top := self.ceiling):
             return baseline + steps
-        # The baseline gives way, so that chances are possible and still differ by the effects.
-        baseline = baseline.clip(-steps.min(axis=1, keepdims=True), 1 - steps.max(axis=1, keepdims=True))
-        return (baseline + steps).clip(0, 1)
+        # The baseline gives way, so that the means are possible and still differ by the effects.
+        baseline = baseline.clip(-steps.min(axis=1, keepdims=True), top - steps.max(axis=1, keepdims=True))
+        return (baseline + steps).clip(0, top)
+
+    def effects_of_choice(self, x: Floats, effects: Floats) -> Floats:
+        """Of what can be chosen for a row. With an instrument that is the offer, which moves only the compliers."""
+        return effects * self._mean(self.compliance, x) if self.compliance else effects
 
     def supported(self, x: Floats) -> Bools:
         """Rows inside the training data, where rows like them had a real chance of every level."""

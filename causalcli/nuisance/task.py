@@ -65,7 +65,7 @@ class Task:
     options: LearnOptions = field(default_factory=LearnOptions)
     tuned: dict[str, list[Params]] = field(default_factory=dict)
     """What --tune chose, for each model of each stage."""
-    given_propensity: Given | None = None
+    given_propensity: Estimated | None = None
     """Fitted on a study that holds this one."""
     given_folds: Ints | None = None
     _shared: Memo = field(default_factory=Memo)
@@ -119,6 +119,21 @@ class Task:
         if self.study.observed.all():
             return None
         return self._once("attrition", lambda: fit_attrition(self.study, self.folds, self.seed))
+
+    @property
+    def uptake(self) -> "Task":
+        """With an instrument: the task whose outcome is uptake. It shares the folds and the propensity."""
+
+        def build() -> Task:
+            assert self.study.uptake is not None
+            known = self.study.known_propensity is not None
+            shared = None if known else Subset(self.propensity, np.ones(len(self.study), bool))
+            options = LearnOptions(folds=self._fold_count, seed=self.seed)
+            return Task(
+                self.study.with_outcome(self.study.uptake), options, given_propensity=shared, given_folds=self.folds
+            )
+
+        return self._once(("uptake", self.in_sample), build)
 
     @property
     def prepared(self) -> "Task":
@@ -219,7 +234,9 @@ class Task:
             whole = self._with_default_models
             means = Task(first, whole.options, _whole=whole).outcomes().values
             offsets = group_offsets(study, [means[:, 0], study.at_own(means) - means[:, 0]])
-            study = replace(first, y=y - offsets)
+            taken = study.uptake
+            uptake = None if taken is None else taken - group_offsets(study.with_outcome(taken))
+            study = replace(first, y=y - offsets, uptake=uptake, horizon=None)
         return study, Memo(), offsets
 
     def _fit_outcomes(self, form: str) -> tuple[CrossFitted, list[Params]]:

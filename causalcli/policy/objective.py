@@ -85,7 +85,7 @@ def objective_for(options: ObjectiveOptions, levels: Levels, stored: int | None)
 
 
 def recommendation_notice(objective: Objective, encoding: Encoding, recommended: Mapping[str, int]) -> Notice:
-    labels = encoding.labels
+    labels, offer = encoding.levels.labels, encoding.options.instrument
     counts = [recommended.get(label, 0) for label in labels]
     if (
         objective.costs.any()
@@ -99,9 +99,8 @@ def recommendation_notice(objective: Objective, encoding: Encoding, recommended:
         )
     shares = (f"{quoted(label)} for {counted(count)}" for label, count in zip(labels, counts, strict=True) if count)
     cost = f" That costs {objective.costs @ counts:,.10g}." if objective.costs.any() else ""
-    return Notice(
-        "recommended", f"Recommended {listed(shares, 50)}, {objective.purpose(encoding.options.outcome)}.{cost}", "note"
-    )
+    what, purpose = f" the offer, {offer}, be" if offer else "", objective.purpose(encoding.options.outcome)
+    return Notice("recommended", f"Recommended{what} {listed(shares, 50)}, {purpose}.{cost}", "note")
 
 
 def direction_notices(purpose: str, assumed: bool) -> list[Notice]:

@@ -48,6 +48,6 @@ class Response:
         return mix([(self.means, np.eye(self.n_levels)[:, :1])])
 
 
-def bounded(effects: Floats, binary: bool) -> Floats:
-    """An effect on a 0/1 outcome is a difference of probabilities."""
-    return effects.clip(-1, 1) if binary else effects
+def bounded(effects: Floats, ceiling: float | None) -> Floats:
+    """An effect on a 0/1 outcome is a difference of probabilities, and one on a time lies within the horizon."""
+    return effects.clip(-ceiling, ceiling) if ceiling else effects

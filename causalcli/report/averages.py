@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from causalcli.inference.estimands import ESTIMANDS
+from causalcli.inference.estimands import ESTIMANDS, KEYS, WHOM
 from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted, interval, p_text
-from causalcli.results.groups import KEYS
 from causalcli.tables.names import listed
 
 Figures = Mapping[str, Any]
@@ -27,6 +26,8 @@ def effect_of(level: Figures, estimand: str | None) -> Figures:
 def effects(result: Figures, treatment: str) -> Page:
     """The means, effects and relative changes of the leading estimand; then the other averages."""
     levels, estimand = result["levels"], result.get("estimand", "ate")
+    if estimand == "late":
+        return _compliers(result, levels[0])
     own_controls = estimand != "ate"
     header = [treatment, "rows", "mean", *["if control"] * own_controls, "effect", "95% interval", "change"]
     rows = []
@@ -38,18 +39,49 @@ def effects(result: Figures, treatment: str) -> Page:
         cells = [level["level"], f"{level['rows']:,}", _value(means.get("mean")), *[_value(control)] * own_controls]
         rows.append([*cells, _value(effect), interval(effect), _change(means.get("ratio"), control)])
     rows = sorted(rows, key=lambda row: float(row[0])) if "average_slope" in result else rows
-    whom = f" {ESTIMANDS[estimand]}" if own_controls else ""
+    whom = f" {WHOM[estimand]}" if own_controls else ""
     others = _other_averages(levels, treatment) if "att" in levels[0] else []
-    slope = result.get("average_slope")
+    slope, outcome, survival = result.get("average_slope"), result["outcome"], []
+    if "horizon" in result:
+        outcome = f"{outcome} without {result['event']}, up to {result['horizon']:g}"
+        cells = [
+            [each["level"], _value(each["survival_difference"]), interval(each["survival_difference"])]
+            for each in levels
+        ]
+        survival = [
+            Grid([treatment, f"effect on the chance of no event by {result['horizon']:g}", "95% interval"], cells)
+        ]
     return [
-        Heading(f"Average effect on {result['outcome']}{whom}, against {result['control']}"),
+        Heading(f"Average effect on {outcome}{whom}, against {result['control']}"),
         Grid(header, rows),
+        *survival,
         *(
             [Paragraph(f"One more unit of the dose adds {_value(slope)} on average ({interval(slope)}).")]
             if slope
             else []
         ),
         *(others if own_controls or result.get("trimmed_rows") else [Details(others)]),
+    ]
+
+
+def _compliers(result: Figures, level: Figures) -> Page:
+    offer, outcome, taken = result["instrument"], result["outcome"], level["level"]
+    named = {
+        "late": f"{taken} on {outcome}, among compliers",
+        "first_stage": f"the offer on taking {taken}",
+        "offer_effect": f"the offer on {outcome}",
+    }
+    whom = (
+        f"The answer is about the compliers: the {abs(level['first_stage']['value']):.0%} of rows whose treatment the"
+        f" offer, {offer}, decides. It says nothing of those who would take it, or not, either way."
+    )
+    return [
+        Heading(f"Average effect on {outcome} among compliers, against {result['control']}"),
+        Grid(
+            ["of", "effect", "95% interval"],
+            [[words, _value(level[key]), interval(level[key])] for key, words in named.items()],
+        ),
+        Paragraph(whom),
     ]
 
 
@@ -64,7 +96,7 @@ def _other_averages(levels: Sequence[Figures], treatment: str) -> Page:
 def differences(result: Figures) -> Page:
     """What --pairs, --by and --projection ask for."""
     blocks: Page = []
-    whom = f", {ESTIMANDS[result['estimand']]}" if result.get("estimand") in KEYS else ""
+    whom = f", {WHOM[result['estimand']]}" if result.get("estimand") in KEYS else ""
     if pairs := result.get("pairs"):
         rows = [
             [
@@ -96,10 +128,13 @@ def differences(result: Figures) -> Page:
 
 
 def groups(title: str, each: Sequence[Figures], estimand: str | None = None) -> Grid:
-    measured, scored = any("ate" in level for group in each for level in group["levels"]), "mpehe" in each[0]
+    measured, scored = (
+        any("ate" in level or "late" in level for group in each for level in group["levels"]),
+        "mpehe" in each[0],
+    )
 
     def row(group: Figures) -> list[str]:
-        cells = [_with_margin(effect_of(level, estimand)) for level in group["levels"]]
+        cells = [_with_margin(level.get("late") or effect_of(level, estimand)) for level in group["levels"]]
         cells = cells if measured else [formatted(level.get("predicted")) for level in group["levels"]]
         return [group["group"], f"{group['rows']:,}", *cells, *[formatted(group.get("mpehe"))] * scored]
 

@@ -26,7 +26,7 @@ def page(result: Evaluation) -> Page:
     if result.verdict:
         blocks += _ranking(result)
     if result.policy:
-        blocks += _policy(result.policy, result.control, result.outcome)
+        blocks += _policy(result.policy, result)
     return blocks + _who_responds(result)
 
 
@@ -89,7 +89,8 @@ def _quintiles(level: LevelEvaluation) -> list[str]:
     ]
 
 
-def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Page:
+def _policy(policy: PolicyValue, result: Evaluation) -> Page:
+    outcome, control = result.outcome, next(iter(policy.shares)) if policy.shares else result.control
     rivals = {
         f"the control ({control})": policy.over_control,
         f"the best single {'level' if policy.shares else 'dose'} ({policy.best_level})": policy.over_best_level,
@@ -101,7 +102,9 @@ def _policy(policy: PolicyValue, control: str | None, outcome: str | None) -> Pa
     shares = shares if policy.shares else f"a mean dose of {formatted(policy.mean_dose)}"
     value = _with_error(policy)
     return [
-        Heading("Following the recommendations"),
+        Heading(
+            f"Following the recommendations{f' on whom to offer, by {result.instrument}' * bool(result.instrument)}"
+        ),
         Paragraph(f"The model recommends {shares}, {policy.purpose}. The mean {outcome} would be {value}."),
         Grid(["compared with", "gain per row", "95% interval"], rows),
     ]

@@ -8,11 +8,11 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints
 from causalcli.diagnostics.balance import Imbalance
-from causalcli.inference.estimands import ESTIMANDS
+from causalcli.inference.estimands import WHOM
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
 from causalcli.report.averages import effect_of
 from causalcli.report.page import Plot
-from causalcli.results.plot_data import Axis, CurvePlotData, DesignPlotData, PlotData
+from causalcli.results.plot_data import Axis, CurvePlotData, DesignPlotData, PlotData, SurvivalPlotData
 from causalcli.tables.names import printable
 
 BLUE, PALE, ORANGE, GREY = "#2166ac", "#92bde0", "#d6601d", "#8a949e"
@@ -25,8 +25,9 @@ def result_plots(result: Mapping[str, Any], data: PlotData) -> list[Plot]:
     """`result` is as in JSON."""
     levels, estimand = [each["level"] for each in result["levels"]], result.get("estimand")
     effects = [effect_of(each, estimand) for each in result["levels"]]
-    shown = [_average_effects(levels, effects, result["outcome"], ESTIMANDS[estimand])] if estimand else []
+    shown = [_average_effects(levels, effects, result["outcome"], WHOM[estimand])] if estimand else []
     shown = _dose_plots(data.curves, result["outcome"]) if data.curves else shown
+    shown += [_survival(data.survival, result["outcome"])] if data.survival else []
     shown.append(_effect_distribution(levels, data.effects))
     shown += [_effects_against(levels, data.effects, data.truth, data.axis)] if data.axis else []
     shown += design_plots(data.design) if data.design else []
@@ -72,6 +73,22 @@ def _dose_plots(curves: CurvePlotData, outcome: str) -> list[Plot]:
         Plot("The mean outcome if everybody were given each dose, with its 95% band; and the doses given.", average)
     ]
     return shown + [Plot("The predicted curves of some rows, drawn at random.", of_rows)] * (curves.rows is not None)
+
+
+def _survival(curves: SurvivalPlotData, outcome: str) -> Plot:
+    def draw(figure: Any) -> None:
+        figure.set_size_inches(WIDTH, 3.4)
+        axes, times = figure.subplots(), np.append(0, curves.times)
+        for label, chances in curves.chances.items():
+            value, lower, upper = np.array([(1, 1, 1), *((e.value, e.lower, e.upper) for e in chances)]).clip(0, 1).T
+            (line,) = axes.plot(times, value, label=f" {_short(label)}")
+            axes.fill_between(times, lower, upper, color=line.get_color(), alpha=0.15, linewidth=0)
+        axes.set(xlabel=_short(outcome), ylabel="share without the event")
+        figure.legend(loc="outside right upper")
+
+    return Plot(
+        "Adjusted survival: the share without the event if everybody were given each level, with 95% bands.", draw
+    )
 
 
 def design_plots(plot_data: DesignPlotData) -> list[Plot]:

@@ -6,7 +6,9 @@ from typing import Any
 from causalcli.designs import design_of
 from causalcli.designs.design import Design
 from causalcli.designs.dose import DoseResponse
+from causalcli.designs.instrumented import Instrumented
 from causalcli.diagnostics.falsification import any_effect, negative_control_study
+from causalcli.diagnostics.offers import WEAK, offer_strength
 from causalcli.diagnostics.sensitivity import Bounds, bounds, strength
 from causalcli.errors import UsageError
 from causalcli.inference.calibration import Verdict
@@ -31,6 +33,9 @@ class Answers:
     """Those that belong to no single level."""
 
     estimand: str | None = None
+    instrument: str | None = None
+    event: str | None = None
+    horizon: float | None = None
     average_slope: Estimate | None = None
     control_mean: Estimate | None = None
     pairs: list[Pair] | None = None
@@ -71,7 +76,11 @@ class Inquiry:
         table, options = inputs.table, inputs.encoding.options
         by, projected = table.select(questions.by, "--by"), table.select(questions.projection, "--projection")
         other = [table.require(name) for name in [questions.negative_control] if name]
-        later = {*treatment_columns(table, options), table.find(options.outcome)}
+        later = {
+            *treatment_columns(table, options),
+            table.find(options.outcome),
+            table.find(options.event or options.outcome),
+        }
         for flag, names in (("--by", by), ("--projection", projected), ("--negative-control", other)):
             if later & set(names):
                 raise UsageError(
@@ -80,6 +89,11 @@ class Inquiry:
         if inputs.study.scale and (questions.benchmark or questions.estimand not in (None, "ate")):
             flag = "--benchmark" if questions.benchmark else f"--estimand {questions.estimand}"
             raise UsageError(f"{flag} compares levels, and the treatment is a dose. Leave it out, or give --bins N.")
+        if options.instrument and (questions.benchmark or questions.estimand):
+            flag = "--benchmark" if questions.benchmark else "--estimand"
+            raise UsageError(f"{flag} cannot apply: an instrument tells only of its compliers. Leave it out.")
+        if options.instrument and table.find(options.instrument) in (*by, *projected, *other):
+            raise UsageError("--by, --projection and --negative-control need another column than the instrument.")
         return cls(
             inputs,
             questions,
@@ -92,9 +106,16 @@ class Inquiry:
     def answer(self, population: Population, verdict: Verdict) -> tuple[Answers, list[LevelResult], list[Notice]]:
         design, labels, notices = population.design, self.inputs.encoding.labels, []
         leading, levels = comparisons(design, population.estimand), level_results(population, labels, verdict)
+        options = self.inputs.encoding.options
+        if isinstance(design, Instrumented) and (statistic := offer_strength(design)[1]) < WEAK:
+            message = f"The offer is weak (F = {statistic:.1f}). The interval allows for that, and is wide."
+            notices.append(Notice("weak-offer", message))
         answers = Answers(
             estimand=population.estimand,
-            control_mean=estimate(design.score({0: 1.0}), design.study),
+            instrument=options.instrument,
+            event=options.event,
+            horizon=options.horizon,
+            control_mean=None if options.instrument else estimate(design.score({0: 1.0}), design.study),
             pairs=pairs(design, labels, population.estimand) if self.questions.pairs else None,
             average_slope=estimate(design.slope(), design.study) if isinstance(design, DoseResponse) else None,
             benchmarked=self.benchmarked or None,
@@ -117,7 +138,7 @@ class Inquiry:
                 + " It may be this very column, which the effects are adjusted for."
                 * adjusted
             )
-            notices = [Notice("negative-control-effect", message)] * any_effect(effects)
+            notices += [Notice("negative-control-effect", message)] * any_effect(effects)
         return answers, levels, notices
 
     def _bounds(self, population: Population, leading: list[Comparison]) -> list[Bounds]:

@@ -12,10 +12,11 @@ from causalcli.errors import DataError
 from causalcli.inference.accuracy import accuracy
 from causalcli.inference.calibration import holm
 from causalcli.inference.differences import differ_p_value
-from causalcli.inference.estimands import comparisons, group_effects
+from causalcli.inference.estimands import KEYS, UNTILTED, comparisons, group_effects
 from causalcli.inference.estimate import Estimate
 from causalcli.results.plot_data import as_covariate
 from causalcli.results.population import Population
+from causalcli.study.data import Study
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.names import quoted
@@ -23,8 +24,6 @@ from causalcli.tables.names import quoted
 MAX_GROUPS = 100
 # A number with more values than this is cut into quintiles.
 FEW_NUMBERS = 20
-KEYS = {"att": "att", "overlap": "overlap_effect"}
-"""The field that holds an estimand's effect. That over everybody is held as plain numbers."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,8 @@ class GroupLevel:
     bias_bound: float | None = None
     att: Estimate | None = None
     overlap_effect: Estimate | None = None
-    """Either is given if it leads."""
+    late: Estimate | None = None
+    """Each of these is given if it leads."""
     pehe: float | None = None
     ate_error: float | None = None
 
@@ -81,8 +81,8 @@ class Groupable:
         groups, leading = [], []
         for (name, rows), own in zip(members.items(), inside, strict=True):
             effects = group_effects(design, own)
-            figures = [effect.figures("ate") for effect in effects]
-            if estimand in KEYS:
+            figures = [own_figures(effect, design.study) for effect in effects]
+            if estimand not in UNTILTED:
                 effects = group_effects(design, own, estimand=estimand)
                 figures = [each | {KEYS[estimand]: effect} for each, effect in zip(figures, effects, strict=True)]
             groups.append(self.group(name, rows, design.study.people_in(own), figures))
@@ -106,6 +106,11 @@ class Groupable:
         each = zip(self.levels, np.average(effects, axis=0, weights=weight).tolist(), figures, strict=True)
         levels = [GroupLevel(level, predicted, **own) for level, predicted, own in each]
         return Group(name, len(rows) if people is None else people, levels, errors.mpehe if errors else None)
+
+
+def own_figures(effect: Estimate, study: Study) -> dict[str, Any]:
+    """Of the average that a design's own score gives."""
+    return effect.figures("ate") if study.uptake is None else {"late": effect}
 
 
 def members_of(column: Column) -> dict[str, Ints]:

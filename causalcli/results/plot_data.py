@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
+from causalcli.designs.censored import curve_times, survival_design
 from causalcli.designs.design import Design
 from causalcli.designs.dose import DoseResponse
 from causalcli.diagnostics.balance import Imbalance, balance
@@ -83,6 +84,13 @@ class CurvePlotData:
 
 
 @dataclass(frozen=True)
+class SurvivalPlotData:
+    times: Floats
+    chances: dict[str, list[Estimate]]
+    """For each level, of no event by each time."""
+
+
+@dataclass(frozen=True)
 class PlotData:
     effects: Floats
     truth: Floats | None
@@ -90,6 +98,7 @@ class PlotData:
     design: DesignPlotData | None = None
     rankings: list[Ranking] | None = None
     curves: CurvePlotData | None = None
+    survival: SurvivalPlotData | None = None
 
 
 def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | None) -> PlotData:
@@ -102,13 +111,13 @@ def design_plot_data(design: Design, encoding: Encoding) -> DesignPlotData:
     study, propensity = design.study, design.propensity
     rows = sample_rows(len(study), 4 * ROWS, seed=0)
     imbalances = balance(study, design.inverse, partial(feature_words, encoding))
-    return DesignPlotData(encoding.labels, None if study.scale else propensity[rows], study.level[rows], imbalances)
+    return DesignPlotData(encoding.assigned, None if study.scale else propensity[rows], study.level[rows], imbalances)
 
 
 def with_design(data: PlotData, design: Design, encoding: Encoding, rankings: list[Ranking]) -> PlotData:
     overlap = design_plot_data(design, encoding)
     curves = _curves(design) if isinstance(design, DoseResponse) else None
-    return replace(data, design=overlap, rankings=rankings, curves=curves)
+    return replace(data, design=overlap, rankings=rankings, curves=curves, survival=_survival(design, encoding))
 
 
 def _curves(design: DoseResponse) -> CurvePlotData:
@@ -119,6 +128,15 @@ def _curves(design: DoseResponse) -> CurvePlotData:
     at = np.array(design.study.dosing[0].at)
     means = [estimate(design.score({level: 1.0}), design.study) for level in np.argsort(at).tolist()]
     return CurvePlotData(np.sort(at), means, given[sample_rows(len(given), 4 * ROWS, 0)], scale.heap is not None)
+
+
+def _survival(design: Design, encoding: Encoding) -> SurvivalPlotData | None:
+    if design.study.horizon is None:
+        return None
+    times = curve_times(design.study.horizon)
+    designs = (survival_design(design, time) for time in range(len(times)))
+    each = ([estimate(own.score({level: 1.0}), own.study) for level in range(own.study.n_levels)] for own in designs)
+    return SurvivalPlotData(times, dict(zip(encoding.labels, map(list, zip(*each, strict=True)), strict=True)))
 
 
 def shown_rows(x: Floats) -> Ints:

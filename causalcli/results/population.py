@@ -8,7 +8,7 @@ from causalcli.arrays import Ints, weighted_mean
 from causalcli.designs.design import Design
 from causalcli.diagnostics.overlap import NO_SUPPORT, Overlap, mostly_where, overlap, thin_finding, unsupported_finding
 from causalcli.errors import DataError
-from causalcli.inference.estimands import ESTIMANDS
+from causalcli.inference.estimands import WHOM
 from causalcli.notices import Notice
 from causalcli.options import Questions
 from causalcli.study.encoding import Encoding
@@ -40,9 +40,11 @@ def population_of(design: Design, encoding: Encoding, questions: Questions) -> P
         notices.append(Notice("poor-overlap", f"{finding} {remedy} --trim estimates on the other rows."))
     elif finding := thin_finding(encoding, overlaps):
         notices.append(Notice("thin-overlap", f"{finding} The intervals allow for that; more rows would narrow them."))
+    if design.study.uptake is not None:
+        return Population(design, rows, overlaps, notices, "late")
     estimand = questions.estimand or _supported_estimand(design, overlaps)
     if estimand != (questions.estimand or "ate"):
-        message = f"The average over everybody has no support, so the effect {ESTIMANDS[estimand]} leads."
+        message = f"The average over everybody has no support, so the effect {WHOM[estimand]} leads."
         notices.append(Notice("other-estimand", f"{message} --estimand chooses another."))
     return Population(design, rows, overlaps, notices, estimand)
 
@@ -64,7 +66,7 @@ def _trimmed(design: Design, encoding: Encoding) -> tuple[Ints, Notice]:
     remaining = study.tally(~left_out & study.observed)
     if remaining.min() < MIN_LEVEL_ROWS:
         raise DataError(
-            f"--trim leaves {counted(int(remaining.min()))} of level {quoted(encoding.labels[remaining.argmin()])}:"
+            f"--trim leaves {counted(int(remaining.min()))} of level {quoted(encoding.assigned[remaining.argmin()])}:"
             " hardly any row had a chance of every level. Compare fewer levels, or see `causalcli check`."
         )
     if not left_out.any():

@@ -2,16 +2,27 @@
 
 from dataclasses import replace
 
+from causalcli.designs import design_of
+from causalcli.designs.censored import with_pseudo_outcomes
 from causalcli.diagnostics.assignment import contradiction
 from causalcli.diagnostics.leaks import refuse_leaks
 from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.errors import DataError
-from causalcli.notices import Notice
+from causalcli.inference.estimands import Comparison
+from causalcli.notices import Notice, stage
+from causalcli.nuisance.task import Task
+from causalcli.study.encoding import Encoding
 from causalcli.study.loading import Inputs
+from causalcli.tables.names import quoted
+
+UNREACHED = 0.05
 
 
 def vetted(inputs: Inputs, mend: bool = False) -> Inputs:
-    """With its warnings added. Stated propensities that the table contradicts are refused or, to `mend`, estimated."""
+    """With its warnings added, and censoring allowed for.
+
+    Stated propensities that the table contradicts are refused or, to `mend`, estimated.
+    """
     notices = [*inputs.notices, *refuse_leaks(inputs.records.complete(), inputs.encoding)]
     if finding := outlier_finding(inputs):
         notices.append(Notice("outlier", f"{finding} {OUTLIER_REMEDY}"))
@@ -21,4 +32,24 @@ def vetted(inputs: Inputs, mend: bool = False) -> Inputs:
             raise DataError(f"{finding} Correct it, or leave it out and the chances are estimated.")
         notices.append(Notice("propensity-estimated", f"{finding} The chances are estimated from the table instead."))
         inputs = replace(inputs, study=replace(inputs.study, known_propensity=None))
+    if inputs.study.horizon is not None:
+        with stage("Allowing for censoring"):
+            study, unreached = with_pseudo_outcomes(inputs.study, seed=0)
+        inputs = replace(inputs, study=study)
+        message = (
+            f"About {unreached:.0%} of rows would reach the horizon without the event, but rows like them are censored"
+            " before it. They are taken to go on as others of their risk do. An earlier --horizon needs less of that."
+        )
+        notices += [Notice("short-follow-up", message)] * (unreached > UNREACHED)
     return replace(inputs, notices=notices)
+
+
+def refuse_weak_offer(task: Task, encoding: Encoding) -> None:
+    """Where the first stage may be zero, the interval for the compliers has no ends."""
+    if task.study.uptake is not None and not (moved := Comparison(design_of(task.uptake), 1).effect).excludes_zero:
+        options = encoding.options
+        raise DataError(
+            f"The offer {quoted(options.instrument or '')} does not measurably move {quoted(options.treatment)}:"
+            f" its effect on uptake is {moved.lower:.3f} to {moved.upper:.3f}. It tells nothing of the treatment's"
+            " effect, whose interval would be unbounded. Collect more rows, or give the offer to -t for its own effect."
+        )

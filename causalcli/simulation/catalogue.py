@@ -4,11 +4,12 @@ import dataclasses
 import inspect
 
 from causalcli.errors import UsageError
-from causalcli.simulation import campaign, confounded, doses, egs, nie_wager, pricing
+from causalcli.simulation import campaign, churn, confounded, doses, egs, nie_wager, offer, pricing
 from causalcli.simulation.scenario import Scenario
 
 SCENARIOS: dict[str, type[Scenario]] = {
     "campaign": campaign.Campaign,
+    "churn": churn.Churn,
     "confounded": confounded.Confounded,
     "egs": egs.Geothermal,
     "hazard": doses.Hazard,
@@ -17,6 +18,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
     "nie-wager-b": nie_wager.B,
     "nie-wager-c": nie_wager.C,
     "nie-wager-d": nie_wager.D,
+    "offer": offer.Offer,
     "pricing": pricing.Pricing,
 }
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from causalcli.arrays import Floats, Ints, blocks, contrasts
+from causalcli.arrays import Floats, Ints, at_level, blocks, contrasts
 from causalcli.study.level_columns import level_columns
 
 Columns = dict[str, Any]
@@ -48,6 +48,15 @@ class Scenario(ABC):
     @abstractmethod
     def observe(self, rng: Generator, means: Floats) -> Floats | Ints: ...
 
+    def record(self, rng: Generator, units: Cohort, level: Ints, means: Floats) -> Columns:
+        """What is seen of rows that were assigned these levels."""
+        treatment = np.asarray(self.labels)[level] if units.dose is None else units.dose
+        return {"treatment": treatment, "outcome": self.observe(rng, at_level(means, level))}
+
+    def expected(self, means: Floats) -> Floats:
+        """The mean outcomes, where a cohort's means are on another scale."""
+        return means
+
     def possible(self, means: Floats) -> Floats:
         """The nearest means that the outcome can have."""
         return means
@@ -72,9 +81,10 @@ def batches(scenario: Scenario, rows: int, rng: Generator, first_id: int = 1) ->
         yield {
             **({scenario.identifier: first_id + np.arange(block.start, block.stop)} if scenario.identifier else {}),
             **units.covariates,
-            "treatment": np.asarray(scenario.labels)[level] if units.dose is None else units.dose,
-            "outcome": scenario.observe(rng, means[np.arange(count), level]),
-            **level_columns("true_cate_{}", scenario.labels[1:], contrasts(means[:, : len(scenario.labels)])),
+            **scenario.record(rng, units, level, means),
+            **level_columns(
+                "true_cate_{}", scenario.labels[1:], contrasts(scenario.expected(means)[:, : len(scenario.labels)])
+            ),
         }
 
 

@@ -18,7 +18,7 @@ def as_people(study: Study, search: bool) -> tuple[Study, Ints, list[Notice]]:
     """The study that is estimated on, and the row that each of its rows came from. `search` allows clustering."""
     rows: Ints = np.arange(len(study))
     notices = []
-    if _holds_means(study):
+    if study.event is None and _holds_means(study):
         if np.nanmin(study.y) >= 0 and np.nanmax(study.y) <= 1:
             study, rows = _as_events(study)
             notices = [Notice("rates", "Each outcome is read as the share of its --count with the event.", "note")]

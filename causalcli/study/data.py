@@ -38,9 +38,19 @@ class Study:
     """With counts, the people are dealt to parts at random, and a row holds those of one part."""
     modifiers: tuple[int, ...] = ()
     """If any, the only columns of x that the estimated effects may vary with."""
+    mirrored: bool = False
+    """Whether the two levels' mean outcomes are known to be each other's negatives."""
     dose: Floats | None = None
     scale: DoseScale | None = None
     """With a dose, the levels are the knots of this scale, and a row's level is the knot that it is nearest."""
+    uptake: Floats | None = None
+    """With an instrument, the levels are the offer's, and this is 1 for the rows that took the treatment."""
+    horizon: float | None = None
+    event: Bools | None = None
+    """With a horizon, the outcomes are times cut at it, and this says which ended in the event."""
+    survival: Floats | None = None
+    """(rows, times) once censoring is allowed for: pseudo-outcomes for having no event yet, at even steps up to the
+    horizon. The outcomes are then pseudo-outcomes too."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -90,6 +100,15 @@ class Study:
         """A dose's effects are learnt at its knots, whichever doses they are reported at."""
         return replace(self, scale=self.scale.reporting(self.scale.knots)) if self.scale else self
 
+    @property
+    def ceiling(self) -> float | None:
+        """If a mean outcome must lie from 0 to some limit, that limit."""
+        return 1.0 if self.binary else self.horizon
+
+    def with_outcome(self, y: Floats) -> "Study":
+        """Of the same levels, on a plain outcome."""
+        return replace(self, y=y, binary=is_binary(y), uptake=None, horizon=None, event=None, survival=None)
+
     def complete(self) -> "Study":
         """The rows that have an outcome."""
         return self if self.observed.all() else self.take(np.flatnonzero(self.observed))
@@ -107,7 +126,19 @@ class Study:
         return replace(self, x=self.x[:, list(columns)], categories=categories, modifiers=modifiers)
 
     def take(self, rows: Ints) -> "Study":
-        names = ("x", "level", "y", "cluster", "known_propensity", "count", "part", "dose")
+        names = (
+            "x",
+            "level",
+            "y",
+            "cluster",
+            "known_propensity",
+            "count",
+            "part",
+            "dose",
+            "uptake",
+            "event",
+            "survival",
+        )
         taken = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
         weight = self.weight[rows]
         return replace(self, **taken, weight=weight / weight.mean(), groupings=tuple(g[rows] for g in self.groupings))

@@ -89,6 +89,11 @@ class Encoding:
         """Of the levels or doses that effects are reported at, the control first."""
         return self.levels.reported
 
+    @property
+    def assigned(self) -> tuple[str, ...]:
+        """The labels of a design's levels. They differ from `labels` only with an instrument: they are the offer's."""
+        return self.levels.labels if self.levels.uptake else self.labels
+
     def reporting(self, doses: Sequence[str], flag: str) -> "Encoding":
         """With a dose's effects at these doses."""
         if self.levels.scale is None:

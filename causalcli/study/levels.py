@@ -39,10 +39,12 @@ class Levels:
     """Then each level's code in each of those."""
     scale: DoseScale | None = None
     """For a dose. The levels are then the strata of its knots."""
+    uptake: "Levels | None" = None
+    """With an instrument, the levels are its values, and these are the treatment's."""
 
     @property
     def reported(self) -> tuple[str, ...]:
-        return self.scale.labels if self.scale else self.labels
+        return self.scale.labels if self.scale else self.uptake.labels if self.uptake else self.labels
 
     @classmethod
     def of_dose(cls, scale: DoseScale) -> "Levels":

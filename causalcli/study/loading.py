@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from causalcli.arrays import Bools, Floats, Ints
-from causalcli.errors import DataError
+from causalcli.errors import DataError, UsageError
 from causalcli.notices import Notice, stage
 from causalcli.options import ReadOptions, StudyOptions
 from causalcli.study import roles
@@ -17,11 +17,12 @@ from causalcli.study.covariates import IDENTIFIER, MAX_CATEGORIES, MIN_CATEGORY_
 from causalcli.study.data import Study, is_binary
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.factorial import learn_combinations
-from causalcli.study.levels import learn_levels
+from causalcli.study.levels import Levels, learn_levels
+from causalcli.study.offers import learn_offer
 from causalcli.study.structure import Structure, find_structure
 from causalcli.study.structure.copies import repeated_rows
 from causalcli.study.structure.dependence import possible_units
-from causalcli.study.units import Units, find_units
+from causalcli.study.units import Units, find_units, with_own_knots
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -75,8 +76,7 @@ def read_study(
     pool = roles.covariate_pool(table, options, reserved)
     with stage(f"Reading {table.name}"):
         cache, suspects = cache_study(table, options, [*pool.names, *also], as_typed={*pool.categorical, *also})
-        given = list(map(cache.column, roles.treatment_columns(table, options)))
-        levels, notices = learn_combinations(given, options) if given[1:] else learn_levels(given[0], options)
+        levels, notices = _levels(cache, options)
         units = find_units(cache, levels, options)
         learnt = {
             name: learn_covariate(cache.column(name).where(units.kept), name in pool.categorical, name in pool.chosen)
@@ -92,14 +92,32 @@ def read_study(
         return assembled(table, encoding, units, structure, x, columns, notices, left_out)
 
 
+def _levels(cache: ColumnCache, options: StudyOptions) -> tuple[Levels, list[Notice]]:
+    given = list(map(cache.column, roles.treatment_columns(cache.table, options)))
+    levels, notices = learn_combinations(given, options) if given[1:] else learn_levels(given[0], options)
+    designs = [
+        flag
+        for flag, own in (("a dose", levels.scale), ("--instrument", options.instrument), ("--event", options.event))
+        if own
+    ]
+    if len(designs) > 1:
+        raise UsageError(f"A study cannot have both {designs[0]} and {designs[1]}. Leave one out.")
+    if options.horizon is not None and not options.event:
+        raise UsageError("--horizon cuts a censored time, so it needs --event. Add it, or leave --horizon out.")
+    if options.instrument:
+        levels, more = learn_offer(cache.column(options.instrument), given[0], levels)
+        notices += more
+    return with_own_knots(cache, levels, options), notices
+
+
 def cache_study(
     table: Table, options: StudyOptions, names: list[str], as_typed: set[str]
 ) -> tuple[ColumnCache, list[str]]:
     """The columns with a role, those of `names`, and those that may be the unit of assignment; and the last's names."""
     with_roles = roles.role_columns(table, options)
     treatments = roles.treatment_columns(table, options)
-    suspects = possible_units(table, treatments, set(with_roles) - {options.cluster})
-    numeric = {*with_roles, *names} - {*treatments, options.cluster or "", *as_typed}
+    suspects = possible_units(table, roles.assigned_columns(table, options), set(with_roles) - {options.cluster})
+    numeric = {*with_roles, *names} - {*treatments, options.cluster or "", options.instrument or "", *as_typed}
     cache = ColumnCache(table, [*with_roles, *names, *suspects], numeric)
     if ends_in_total(cache.column(options.outcome)):
         cache.drop_last_row()
@@ -134,7 +152,7 @@ def assembled(
         n_levels=len(encoding.levels.labels),
         doses=encoding.levels.doses,
         y=units.y,
-        binary=is_binary(units.y),
+        binary=is_binary(units.y) and units.event is None,
         weight=units.weight,
         cluster=structure.cluster,
         known_propensity=units.known_propensity,
@@ -142,6 +160,9 @@ def assembled(
         splits_clusters=structure.splits_clusters,
         count=units.count,
         dose=units.dose,
+        uptake=units.uptake,
+        event=units.event,
+        horizon=encoding.options.horizon,
         scale=encoding.levels.scale,
         modifiers=tuple(map(encoding.names.index, encoding.options.modifiers)),
     )

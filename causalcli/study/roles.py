@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import StudyOptions
@@ -11,6 +12,7 @@ from causalcli.tables.names import Header, listed, normalize, quoted
 
 MAX_COVARIATES = 10_000
 NO_CLUSTER = "none"
+OPTIONAL_ROLES = ("count", "weight", "instrument", "event")
 
 
 @dataclass(frozen=True)
@@ -34,35 +36,33 @@ def treatment_columns(header: Header, options: StudyOptions) -> list[str]:
     return [header.find(name) or name for name in names]
 
 
+def assigned_columns(header: Header, options: StudyOptions) -> list[str]:
+    """Those that make the study's levels: an instrument takes the treatment's place."""
+    return [options.instrument] if options.instrument else treatment_columns(header, options)
+
+
 def with_table_names(header: Header, options: StudyOptions, reason: str = "") -> StudyOptions:
     """The options with each role's column as the table spells it."""
-    cluster = stated_cluster(options)
-    treatments = [
-        header.require(n, reason or "Name the treatment with -t.") for n in treatment_columns(header, options)
-    ]
-    options = replace(
-        options,
-        treatment=",".join(treatments),
-        outcome=header.require(options.outcome, reason or "Name the outcome with -y."),
-        weight=options.weight and header.require(options.weight, reason or "It is needed for --weight."),
-        count=options.count and header.require(options.count, reason or "It is needed for --count."),
-        cluster=header.require(cluster, reason or "It is needed for --cluster.") if cluster else options.cluster,
-    )
-    named = [
-        name for name in (*treatments, options.outcome, options.weight, options.count, stated_cluster(options)) if name
-    ]
-    for name in named:
-        if named.count(name) > 1:
-            raise UsageError(f"{quoted(name)} is given to two of -t, -y, --weight, --count and --cluster. Drop one.")
-    return options
+    typed = treatment_columns(header, options)
+    treatments = [header.require(name, reason or "Name the treatment with -t.") for name in typed]
+    stated = {flag: getattr(options, flag) for flag in OPTIONAL_ROLES} | {"cluster": stated_cluster(options)}
+    named: dict[str, Any] = {"outcome": header.require(options.outcome, reason or "Name the outcome with -y.")}
+    named |= {
+        flag: header.require(name, reason or f"It is needed for --{flag}.") for flag, name in stated.items() if name
+    }
+    columns = [*treatments, *named.values()]
+    for name in columns:
+        if columns.count(name) > 1:
+            flags = ["-t"] * treatments.count(name) + [f"--{flag}" for flag, own in named.items() if own == name]
+            raise UsageError(f"{quoted(name)} is given to two roles: {' and '.join(flags)}. Drop one.")
+    return replace(options, treatment=",".join(treatments), **named)
 
 
 def role_columns(header: Header, options: StudyOptions) -> dict[str, str]:
     roles = dict.fromkeys(propensity_columns(header, options.propensity), "a propensity")
     named = [
         (stated_cluster(options), "the cluster"),
-        (options.count, "the count"),
-        (options.weight, "the weight"),
+        *((getattr(options, flag), f"the {flag}") for flag in OPTIONAL_ROLES),
         (options.outcome, "the outcome"),
         *((name, "the treatment") for name in treatment_columns(header, options)),
     ]
@@ -86,7 +86,7 @@ def covariate_pool(header: Header, options: StudyOptions, reserved: Sequence[str
     pool, patterns = list(header.columns) if everything else chosen, [*patterns, *options.modifiers]
     # A glob or a range steps over the other roles. Only a name can insist on one.
     for name in filter(None, (header.find(part) for pattern in patterns for part in pattern.split(","))):
-        if name in roles:
+        if name in (*roles, options.instrument, options.event):
             flag = "--modifiers" if name in header.select(options.modifiers, "--modifiers") else "-x"
             raise UsageError(f"{quoted(name)} is {barred[name]}, so it cannot be a covariate. Take it out of {flag}.")
         barred.pop(name, None)

@@ -9,10 +9,11 @@ from causalcli.arrays import Bools, Floats, Ints
 from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
-from causalcli.study.doses.knots import doses_in
+from causalcli.study.doses.knots import doses_in, learn_scale
 from causalcli.study.levels import Levels
 from causalcli.study.propensity import known_propensity
-from causalcli.study.roles import stated_cluster, treatment_columns
+from causalcli.study.roles import assigned_columns, stated_cluster
+from causalcli.study.times import events_in, within_horizon
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -32,18 +33,22 @@ class Units:
     known_propensity: Floats | None
     count: Floats | None
     dose: Floats | None
+    uptake: Floats | None
+    event: Bools | None
     notices: list[Notice]
 
 
 def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Units:
     column = cache.column
-    treatments = list(map(column, treatment_columns(cache.table, options)))
+    treatments = list(map(column, assigned_columns(cache.table, options)))
     for treatment in treatments:
         treatment.refuse_dashes_for_zero()
     level = levels.codes(*treatments)
-    kept, notices = level >= 0, []
+    uptake = levels.uptake.codes(column(options.treatment)) if levels.uptake else level
+    kept, notices = (level >= 0) & (uptake >= 0), []
     if untreated := int((~kept).sum()):
-        notices.append(Notice("no-treatment", f"Left out for lack of a treatment: {counted(untreated)}."))
+        lacking_words = "an offer or a treatment" if levels.uptake else "a treatment"
+        notices.append(Notice("no-treatment", f"Left out for lack of {lacking_words}: {counted(untreated)}."))
     y = np.full(len(level), np.nan)
     y[kept] = outcomes_in(column(options.outcome).where(kept))
     weight, count = np.ones(len(level)), np.ones(len(level))
@@ -65,8 +70,16 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
     if not observed.any():
         raise DataError(f"No row has both a treatment and an outcome in {quoted(options.outcome)}. Check -y.")
     _refuse_small_levels(
-        replace(treatments[0].where(kept), name=options.treatment), level, count * observed, cluster, levels
+        replace(treatments[0].where(kept), name=options.instrument or options.treatment),
+        level,
+        count * observed,
+        cluster,
+        levels,
     )
+    event = None
+    if options.event:
+        event = events_in(column(options.event).where(kept), column(options.outcome).where(kept), y)
+        y, event = within_horizon(y, event, level, weight, levels.labels, options.horizon)
     if np.ptp(y[observed]) == 0:
         raise DataError(
             f"The outcome {quoted(options.outcome)} is {np.nanmax(y):g} in every row, so it shows no effect. Check -y."
@@ -80,7 +93,21 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
     if shares := options.propensity:
         known = known_propensity(shares, cache.table, lambda name: column(name).where(kept), levels, level, weight)
     dose = doses_in(treatments[0])[kept] if levels.scale else None
-    return Units(kept, level, y, weight, cluster, known, count if options.count else None, dose, notices)
+    taken = uptake[kept].astype(float) if levels.uptake else None
+    return Units(kept, level, y, weight, cluster, known, count if options.count else None, dose, taken, event, notices)
+
+
+def with_own_knots(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Levels:
+    """A dose's knots are placed among the rows of this table that have an outcome and a weight."""
+    if not (scale := levels.scale):
+        return levels
+    doses = cache.column(options.treatment)
+    usable = ~np.isnan(doses_in(doses))
+    dosed = usable.copy()
+    usable[dosed] = ~np.isnan(outcomes_in(cache.column(options.outcome).where(dosed)))
+    for name in filter(None, (options.weight, options.count)):
+        usable &= cache.column(name).numbers() != 0
+    return Levels.of_dose(learn_scale(doses.where(usable), scale.at[0], scale.at[1:]))
 
 
 def outcomes_in(column: Column) -> Floats:

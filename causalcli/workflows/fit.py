@@ -20,7 +20,14 @@ from causalcli.inference.calibration import Verdict, verdict, verdict_words
 from causalcli.inference.ranking import rankings
 from causalcli.learners import check_options, learner_named
 from causalcli.learners.fit import BlendEntry, Fit
-from causalcli.learners.held_out import as_reported, cross_fitted, held_out_design, held_out_effects, response_of
+from causalcli.learners.held_out import (
+    as_reported,
+    compliance_of,
+    cross_fitted,
+    held_out_design,
+    held_out_effects,
+    response_of,
+)
 from causalcli.model.model import Model, Support, Training
 from causalcli.model.unknowns import Unknowns
 from causalcli.notices import Notice
@@ -46,7 +53,7 @@ from causalcli.results.plot_data import (
 )
 from causalcli.results.population import Population, population_of
 from causalcli.results.selection import with_selected_confounders
-from causalcli.results.vetting import vetted
+from causalcli.results.vetting import refuse_weak_offer, vetted
 from causalcli.study.effect_columns import TRUE, columns_by_level, true_effects
 from causalcli.study.level_columns import level_columns
 from causalcli.study.loading import Inputs, open_study, read_study
@@ -132,6 +139,8 @@ def fit(
     members = {name: members_of(inputs.column(name)) for name in table.select(options.by, "--by")}
     axis = as_covariate(inputs.column(against)) if against else None
     task, encoding, scale = Task(inputs.study, learn), inputs.encoding, inputs.study.scale
+    learner_named(learn.learner).check_design(task.study, learn)
+    refuse_weak_offer(cross_fitted(task), encoding)
     learnt = learner_named(learn.learner).learn(task)
     summary = _summary(inputs, task, learnt)
     held_out = as_reported(task.study, held_out_effects(task, learnt)) if out_of_fold or summarise else None
@@ -158,8 +167,17 @@ def fit(
             plot_data, task.study.dosing[0], response.means.predict(task.study.x[shown_rows(task.study.x)])
         )
     training = Training(profile, fingerprint(inputs.records.complete()), support, Unknowns.of(task.study, response))
+    compliance = None if task.study.uptake is None else compliance_of(task)
     model = Model(
-        encoding, response, task.study.binary, asdict(learn), plain(summary), _versions(), training, direction
+        encoding,
+        response,
+        task.study.binary,
+        asdict(learn),
+        plain(summary),
+        _versions(),
+        training,
+        direction,
+        compliance,
     )
     return FitResult(model, summary, inputs, held_out, plot_data)
 

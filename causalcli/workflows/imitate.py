@@ -43,6 +43,8 @@ def lookalike_world(
     if options.modifiers or options.select_confounders:
         raise UsageError("--modifiers and --select-confounders shape an analysis, not a table. Give them to fit.")
     inputs = read_study(source, read or ReadOptions(), options)
+    if options.instrument or options.event:
+        raise UsageError("--from draws plain outcomes, so it takes neither --instrument nor --event. Leave it out.")
     if inputs.study.scale:
         raise UsageError("--from draws levels, and the treatment is a dose. Cut it into levels with --bins N.")
     if inputs.study.count is not None:

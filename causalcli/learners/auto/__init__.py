@@ -31,7 +31,7 @@ def learn(task: Task) -> Fit:
     candidates += boosted(task, sample, candidates)
 
     def in_units(means: Floats) -> Floats:
-        return (means * scale + centre).clip(0, 1) if study.binary else means * scale + centre
+        return (means * scale + centre).clip(0, study.ceiling) if study.ceiling else means * scale + centre
 
     means = HeldOutBlend(sample, candidates, outcome_errors(sample, candidates), in_units)
     errors = effect_errors(sample, candidates, means.standardised, expected_exposure(study, propensity))

@@ -31,8 +31,8 @@ ALIKE = 0.99
 def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[str, Link]:
     """The scales on which effects might add up. With a score of zero, each gives the outcome's mean."""
     links = {"additive": identity_link(study.n_levels)}
-    if study.binary and 0 < centre < 1:
-        links["logistic"] = Link(np.tile([[-centre], [0], [1]], study.n_levels) / scale, (1 - centre) / centre)
+    if (top := study.ceiling) and 0 < centre < top:
+        links["logistic"] = Link(np.tile([[-centre], [0], [top]], study.n_levels) / scale, (top - centre) / centre)
     elif study.y.min() >= 0 and centre > 0:
         # A mean shows only in as many rows as lie between two spikes, and cannot be far above the most that they hold.
         highest = np.sort(study.y)[-max(spacing, 1) :].mean()
@@ -44,8 +44,8 @@ def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[s
 def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale: float) -> Sample:
     """`codes` holds the covariates as the terms take them."""
     fitted = _rough_fit(sample, replace(sample, x=codes, categories=study.categories))
-    mean = (fitted * scale + centre).clip(0, 1 if study.binary else None)
-    slope = (mean * (1 - mean) if study.binary else mean) / scale
+    mean = (fitted * scale + centre).clip(0, study.ceiling)
+    slope = (mean * (1 - mean / study.ceiling) if study.ceiling else mean) / scale
     weight = sample.weight * precision(slope / scale if study.binary else noise_variance(sample, fitted))
     weighted = replace(sample, weight=weight / weight.mean())
     spacing = spike_spacing(sample.y - fitted) if study.count is None else 0

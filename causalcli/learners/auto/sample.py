@@ -45,6 +45,7 @@ class Sample:
     """With a dose, (rows, levels): each row's mix of the knots."""
     curves: Floats | None = None
     """With a dose, the shapes that a first fit found its effects to have."""
+    mirrored: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
@@ -95,6 +96,8 @@ class Sample:
         """Ways in which levels may share an effect: all treated levels alike, and in proportion to the dose."""
         if self.scale:
             return self.scale.lines if self.curves is None else np.vstack([self.curves, self.scale.lines])
+        if self.mirrored:
+            return np.array([[-1.0, 1.0]])
         shared = [np.sign(np.arange(self.n_levels, dtype=float))]
         if self.doses is not None and self.n_levels > 2:
             dose = np.array(self.doses) - self.doses[0]
@@ -105,7 +108,7 @@ class Sample:
         """Ways in which effects may depart from those: each level on its own, or a dose's first few bends."""
         if self.scale:
             return self.scale.bends if most is None else self.scale.shapes(most)[len(self.scale.lines) :]
-        return np.eye(self.n_levels)
+        return np.eye(self.n_levels)[: 0 if self.mirrored else None]
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,7 @@ def _rounded_quantiles(doses: Floats) -> Floats:
     gaps = np.diff(exact)
     slack = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1])) / 4
     slack[[0, -1]] = np.minimum(slack[[0, -1]], (exact[-2] - exact[1]) / 100)
+    slack = np.minimum(slack, np.abs(exact) / 2)  # Zero may be a heap, and so is not rounded to.
     low, high = exact - slack, exact + slack
     high[0], low[-1] = exact[0], exact[-1]
     return np.array(list(map(roundest, low.tolist(), high.tolist(), exact.tolist())))

@@ -7,10 +7,13 @@ import numpy as np
 from causalcli.designs import design_of
 from causalcli.designs.design import unsupported_share
 from causalcli.designs.dose import DoseResponse
+from causalcli.designs.instrumented import Instrumented
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.diagnostics.confounders import covariate_roles
+from causalcli.diagnostics.offers import UNTESTABLE, offer_strength
 from causalcli.diagnostics.overlap import Overlap, overlap
 from causalcli.errors import UsageError
+from causalcli.inference.estimate import Estimate
 from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
 from causalcli.nuisance.task import Task
@@ -58,6 +61,7 @@ class CheckResult:
     levels: list[LevelOverlap] | None = None
     duplicate_share: float | None = None
     imbalance: float | None = None
+    first_stage: Estimate | None = None
     fixed_share: float | None = None
     balance: list[Imbalance] | None = None
     design: DesignPlotData | None = field(default=None, metadata={"json": False})
@@ -96,7 +100,7 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
         )
         checks = study_checks(facts)
     control, *levels = (
-        LevelOverlap(**asdict(each), level=label) for label, each in zip(encoding.labels, overlaps, strict=True)
+        LevelOverlap(**asdict(each), level=label) for label, each in zip(encoding.assigned, overlaps, strict=True)
     )
     return CheckResult(
         rows=study.people,
@@ -107,7 +111,8 @@ def _check_study(source: Source, options: StudyOptions, read: ReadOptions, seed:
             CovariateFigures(name, share, **vars(role))
             for name, share, role in zip(encoding.names, missing.tolist(), facts.roles, strict=True)
         ],
-        notices=inputs.notices,
+        first_stage=offer_strength(design)[0] if isinstance(design, Instrumented) else None,
+        notices=inputs.notices + [Notice("untestable", UNTESTABLE, "note")] * (study.uptake is not None),
         control_level=control,
         levels=levels,
         duplicate_share=facts.duplicates[0],

@@ -6,10 +6,12 @@ import numpy as np
 
 from causalcli.arrays import Floats
 from causalcli.designs.design import Design
+from causalcli.designs.instrumented import Instrumented
 from causalcli.diagnostics.assignment import contradiction, share_excesses, share_words
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.diagnostics.confounders import Role
 from causalcli.diagnostics.leaks import leak_finding, leak_remedy, leaks
+from causalcli.diagnostics.offers import WEAK, offer_strength
 from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.diagnostics.overlap import NO_SUPPORT, Overlap, thin_finding, unsupported_finding
 from causalcli.study.loading import Inputs
@@ -28,6 +30,7 @@ MISSING_VALUES = 0.5
 EXCESS_DUPLICATES = (EXCESS_COPIES, 0.2)
 IMBALANCE = (0.1, 0.25)
 FIXED_DOSE = (0.75, 0.9)
+CENSORED = 0.7
 NEEDLESS = 0.2
 LEAK = 0.99
 
@@ -56,6 +59,8 @@ def study_checks(facts: Facts) -> list[Check]:
         _missing_values,
         _duplicates,
         _dose_variation,
+        _strength,
+        _follow_up,
         _overlap,
         _balance,
         _confounders,
@@ -67,7 +72,7 @@ def study_checks(facts: Facts) -> list[Check]:
 
 def _rows(facts: Facts) -> Check:
     rows, label = min(
-        zip((each.rows - each.missing_outcomes for each in facts.overlaps), facts.inputs.encoding.labels, strict=True)
+        zip((each.rows - each.missing_outcomes for each in facts.overlaps), facts.inputs.encoding.assigned, strict=True)
     )
     dosed = facts.inputs.study.scale
     return graded(
@@ -87,7 +92,7 @@ def _events(facts: Facts) -> Check | None:
         return None
     tallies = np.array([study.tally(study.y == value) for value in (1, 0)])
     value, level = np.unravel_index(tallies.argmin(), tallies.shape)
-    label = quoted(facts.inputs.encoding.labels[level])
+    label = quoted(facts.inputs.encoding.assigned[level])
     return graded(
         "events",
         f"The fewest: {label} has {counted(tallies.min())} with the outcome {1 - value}.",
@@ -104,7 +109,7 @@ def _outliers(facts: Facts) -> Check | None:
 def _missing_outcomes(facts: Facts) -> Check:
     from scipy.special import chdtrc
 
-    labels = facts.inputs.encoding.labels
+    labels = facts.inputs.encoding.assigned
     missing, rows = np.array([(each.missing_outcomes, each.rows) for each in facts.overlaps]).T
     overall, shares = missing.sum() / rows.sum(), missing / rows
     finding, p = "Every row has an outcome.", 1.0
@@ -154,6 +159,33 @@ def _dose_variation(facts: Facts) -> Check | None:
         "Like rows got nearly the same dose, so its effect cannot be told from theirs. Vary the dose in a test.",
         warn=facts.fixed_share > FIXED_DOSE[0],
         fail=facts.fixed_share > FIXED_DOSE[1],
+    )
+
+
+def _strength(facts: Facts) -> Check | None:
+    if not isinstance(facts.design, Instrumented):
+        return None
+    moved, statistic = offer_strength(facts.design)
+    return graded(
+        "strength",
+        f"The offer moves uptake by {moved.value:.3f} ({moved.lower:.3f} to {moved.upper:.3f}); F = {statistic:,.1f}.",
+        "The interval for the compliers will be wide, or have no ends. Collect more rows, or make a stronger offer.",
+        warn=statistic < WEAK,
+        fail=not moved.excludes_zero,
+    )
+
+
+def _follow_up(facts: Facts) -> Check | None:
+    study, labels = facts.inputs.study, facts.inputs.encoding.labels
+    if study.event is None or study.horizon is None:
+        return None
+    events, censored = study.tally(study.event), study.tally(~study.event & (study.y < study.horizon)) / study.tally()
+    return graded(
+        "follow-up",
+        f"{quoted(labels[events.argmin()])} has the fewest events by the horizon, {events.min():,}, and"
+        f" {quoted(labels[censored.argmax()])} the most rows censored before it, {censored.max():.0%}.",
+        "The effects rest on few events, or much on the models of censoring. Try another --horizon.",
+        warn=events.min() < FEW_EVENTS or censored.max() > CENSORED,
     )
 
 
@@ -223,5 +255,5 @@ def _assignment(facts: Facts) -> Check | None:
     excesses = share_excesses(study)
     p_values = [excess.p_two_sided for _, excess in excesses]
     p = min(min(p_values) * (study.n_levels if study.n_levels > 2 else 1), 1)
-    shares = (share_words(encoding.labels[level], *excesses[level]) for level in np.argsort(p_values)[:2])
+    shares = (share_words(encoding.assigned[level], *excesses[level]) for level in np.argsort(p_values)[:2])
     return graded("assignment", f"{listed(shares)} (p = {p:.2g}).", remedy, warn=p < P_VALUE[0], fail=p < P_VALUE[1])

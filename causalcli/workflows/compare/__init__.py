@@ -17,7 +17,7 @@ from causalcli.inference.estimate import Estimate
 from causalcli.notices import Notice
 from causalcli.options import LearnOptions, ReadOptions, Scoring, StudyOptions
 from causalcli.tables.sources import Source
-from causalcli.workflows.compare.grid import for_doses, grid
+from causalcli.workflows.compare.grid import grid, suited_to
 from causalcli.workflows.compare.holdout import Holdout, read_holdout, run_holdout
 from causalcli.workflows.compare.paired import Losses, behind, over_replications, pooled
 
@@ -75,8 +75,8 @@ def compare(
     if len(set(paths)) < len(paths):
         raise UsageError("A table is named twice, and would count as two replications. Name each once.")
     holdouts = [read_holdout(source, read, study, scoring, learn.seed) for source in sources]
-    if any(holdout.study.scale for holdout in holdouts):
-        runs = for_doses(runs, named=bool(learners) and "all" not in learners)
+    for holdout in holdouts:
+        runs = suited_to(holdout.study, runs, named=bool(learners) and "all" not in learners)
     groups = _replications(sources, holdouts)
     results = workers.spread(partial(run_holdout, runs), holdouts)
 

@@ -7,6 +7,7 @@ from causalcli.errors import UsageError
 from causalcli.learners import LEARNERS, TWO_STAGE, check_options, learner_named
 from causalcli.options import LearnOptions
 from causalcli.regressors import BASES, DEFAULT_BASE, base_named
+from causalcli.study.data import Study
 
 DEFAULT_LEARNERS = ("auto", "s", "t", "dr", "x", "r", "linear")
 
@@ -29,11 +30,11 @@ def grid(learners: Sequence[str], bases: Sequence[str], options: LearnOptions) -
     return runs
 
 
-def for_doses(runs: list[LearnOptions], named: bool) -> list[LearnOptions]:
-    """A learner that cannot take a dose is refused if it was named, and otherwise passed over."""
-    runs = [run for run in runs if named or learner_named(run.learner).takes_doses]
+def suited_to(study: Study, runs: list[LearnOptions], named: bool) -> list[LearnOptions]:
+    """A learner that cannot use the study's design is refused if it was named, and otherwise passed over."""
+    runs = [run for run in runs if named or learner_named(run.learner).suits(study)]
     for run in runs:
-        learner_named(run.learner).check_doses(run)
+        learner_named(run.learner).check_design(study, run)
     return runs
 
 

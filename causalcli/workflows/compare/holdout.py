@@ -23,7 +23,7 @@ from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import bounded
 from causalcli.regressors.contract import Split
 from causalcli.results.selection import with_selected_confounders
-from causalcli.results.vetting import vetted
+from causalcli.results.vetting import refuse_weak_offer, vetted
 from causalcli.study.data import Study
 from causalcli.study.effect_columns import TRUE, columns_by_level, stated_columns, true_effects
 from causalcli.study.loading import Inputs, open_study, read_study
@@ -66,6 +66,7 @@ def read_holdout(source: Source, read: ReadOptions, options: StudyOptions, scori
     if inputs.study.scale and not scoring.truth and (doses := list(columns_by_level(table, TRUE))):
         inputs = inputs.reporting(doses, "The true effect at")
     study, name, truth = inputs.study, inputs.table.name, true_effects(inputs, scoring.truth)
+    refuse_weak_offer(Task(study, LearnOptions(seed=seed)), inputs.encoding)
     splits = _splits(inputs, scoring, seed)
     for counts in (study.take(split.train).complete().tally() for split in splits):
         if counts.min() < MIN_LEVEL_ROWS:
@@ -101,7 +102,7 @@ def run_holdout(runs: Sequence[LearnOptions], holdout: Holdout) -> list[Losses |
         )
         if not np.isfinite(effects).all():
             raise CausalError("some of its effects are not finite")
-        effects = bounded(effects, scored.binary)
+        effects = bounded(effects, scored.ceiling)
         reported = as_reported(scored, effects)
         known = None if holdout.truth is None else accuracy(reported, holdout.truth[holdout.held], scored.weight)
         return Losses(r_loss(design, effects) - constant_r, dr_loss(design, effects) - constant_dr, known)
@@ -127,15 +128,18 @@ def _splits(inputs: Inputs, scoring: Scoring, seed: int) -> list[Split]:
     return splits_of(assign_folds(study, QUARTERS, seed))[: math.ceil(ENOUGH_ROWS * QUARTERS / len(study))]
 
 
-def _referees(task: Task, scored: Study | None) -> tuple[Floats, Floats, Floats]:
+def _referees(task: Task, scored: Study | None) -> list[Floats]:
     """The nuisances that score the learners, from fits that never saw the scored rows: those, or the task's own."""
-    attrition = task.attrition
+    attrition, first_stage = task.attrition, [] if task.study.uptake is None else [task.uptake.prepared.outcomes()]
     if scored is None:
         means, propensity = task.means_and_propensity()
-        return means, propensity, attrition.values if attrition else np.ones_like(means)
-    known, means = scored.known_propensity, predict_in_threads(task.prepared.outcomes().model, scored.x)
+        retention = attrition.values if attrition else np.ones_like(means)
+        return [means, propensity, retention, *(each.values for each in first_stage)]
+    means, *uptake = (predict_in_threads(each.model, scored.x) for each in [task.prepared.outcomes(), *first_stage])
+    known = scored.known_propensity
     propensity = predict_in_threads(task.propensity.model, scored.x) if known is None else known
-    return means, propensity, attrition.at(scored.x, np.arange(len(scored))) if attrition else np.ones_like(means)
+    retention = attrition.at(scored.x, np.arange(len(scored))) if attrition else np.ones_like(means)
+    return [means, propensity, retention, *uptake]
 
 
 def _given_split(inputs: Inputs, column: str) -> Bools:

@@ -9,11 +9,12 @@ from causalcli.errors import UsageError
 from causalcli.explain.importance import Driver, drivers
 from causalcli.model.model import Model
 from causalcli.notices import Notice
-from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
+from causalcli.nuisance.task import Task
+from causalcli.options import EvaluateOptions, LearnOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.results.answers import Inquiry, grouped
 from causalcli.results.groups import Groupable, members_of
 from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, shown_rows, with_design, with_rows
-from causalcli.results.vetting import vetted
+from causalcli.results.vetting import refuse_weak_offer, vetted
 from causalcli.study.data import is_binary
 from causalcli.study.loading import Inputs
 from causalcli.study.units import outcomes_in
@@ -53,7 +54,9 @@ def evaluate(
     observed, levels = None, [LevelEvaluation(**vars(level)) for level in whole.levels]
     if inputs and inquiry and trained_on:
         aims = aims_for(objective, inputs, model, other_outcome=trained_on is not inputs)
-        held = held_out(inputs.study, trained_on.study, scored.effects[inputs.rows], model, seen > SEEN, options.seed)
+        task = Task(inputs.study, LearnOptions(seed=options.seed))
+        refuse_weak_offer(task, inputs.encoding)
+        held = held_out(task, trained_on.study, scored.effects[inputs.rows], model, seen > SEEN)
         observed = observe(inquiry, held, scored, aims, options)
         rows = replace(rows, population=observed.population, places=observed.table_rows)
         levels = [replace(level, **own) for level, own in zip(levels, observed.levels, strict=True)]
@@ -84,8 +87,8 @@ def evaluate(
 def _refuse_unusable(options: EvaluateOptions, objective: ObjectiveOptions, inputs: Inputs | None) -> None:
     needy = [flag for flag in options.asked if flag not in ("--by", "--against")] + ["--placebo"] * options.placebo
     needy += ["A flag for recommendations"] * (objective != ObjectiveOptions())
-    if options.placebo and inputs and inputs.study.scale:
-        raise UsageError("--placebo draws levels, and the treatment is a dose. Give --negative-control instead.")
+    if options.placebo and inputs and (inputs.study.scale or inputs.study.uptake is not None):
+        raise UsageError("--placebo cannot draw a dose, or the uptake of an offer. Give --negative-control instead.")
     if needy and not inputs:
         raise UsageError(
             f"{needy[0]} needs a treatment, an outcome and covariates, and here only the truth is scored."

@@ -30,9 +30,9 @@ class HeldOut:
     """If they come from fitting again, the same at a dose's knots."""
 
 
-def held_out(study: Study, trained_on: Study, effects: Floats, model: Model | None, seen: bool, seed: int) -> HeldOut:
+def held_out(task: Task, trained_on: Study, effects: Floats, model: Model | None, seen: bool) -> HeldOut:
     """`trained_on` has the model's own outcome. If the model has `seen` these rows, its learner is fitted again."""
-    task = Task(study, LearnOptions(seed=seed))
+    study = task.study
     if model and seen:
         own = Task(trained_on, LearnOptions(**model.options))
         learnt = learner_named(own.options.learner).learn(own)

@@ -15,7 +15,7 @@ from causalcli.inference.ranking import Ranking, rankings
 from causalcli.notices import Notice, stage
 from causalcli.options import EvaluateOptions
 from causalcli.results.answers import Inquiry
-from causalcli.results.groups import Group, GroupLevel
+from causalcli.results.groups import Group, GroupLevel, own_figures
 from causalcli.results.population import Population, population_of
 from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
@@ -82,5 +82,5 @@ def observe(
 def _segment_group(segment: Segment, encoding: Encoding, effects: Floats, study: Study) -> Group:
     predicted = np.average(effects[segment.rows], axis=0, weights=study.weight[segment.rows]).tolist()
     each = zip(encoding.labels[1:], predicted, segment.effects, strict=True)
-    levels = [GroupLevel(label, mean, **effect.figures("ate")) for label, mean, effect in each]
+    levels = [GroupLevel(label, mean, **own_figures(effect, study)) for label, mean, effect in each]
     return Group(rule_words(encoding, segment.rule), study.people_in(segment.rows), levels)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalcli.designs.dose import DoseResponse
+from causalcli.designs.instrumented import Instrumented
 from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice
@@ -31,9 +32,15 @@ class LevelAims:
         """All the table's rows share any budget."""
         inputs, effects = self.inputs, scored.effects.copy()
         effects[inputs.rows] = held.effects
+        design = population.design
+        if isinstance(held.design, Instrumented) and isinstance(design, Instrumented):  # What is chosen is the offer.
+            compliance = np.full(len(effects), held.design.compliance.mean())
+            compliance[inputs.rows] = held.design.compliance
+            effects *= compliance[:, None]
+            design = design.offer
         choice = self.choosing.recommend(effects)[0][inputs.rows[population.rows]]
         purpose = self.valuing.purpose(inputs.encoding.options.outcome)
-        return policy_value(population.design, choice, self.valuing, inputs.encoding.labels, len(effects), purpose)
+        return policy_value(design, choice, self.valuing, inputs.encoding.assigned, len(effects), purpose)
 
 
 @dataclass(frozen=True)

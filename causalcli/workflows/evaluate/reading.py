@@ -15,21 +15,19 @@ from causalcli.results.answers import columns_asked
 from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import covariate_columns, open_for
 from causalcli.study.covariates import IDENTIFIER, Covariate
-from causalcli.study.doses.knots import learn_scale
 from causalcli.study.effect_columns import PREDICTED, TRUE, columns_by_level, effects_in, one_per_level, truth_columns
 from causalcli.study.encoding import Encoding, Novelties
-from causalcli.study.levels import Levels
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
 from causalcli.study.roles import treatment_columns, with_table_names
 from causalcli.study.structure import ABSORBED, STRUCTURAL, find_structure
-from causalcli.study.units import counts_in, find_units, weights_in
+from causalcli.study.units import counts_in, find_units, weights_in, with_own_knots
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
 from causalcli.tables.sources import Source, open_table
 from causalcli.tables.table import Table
 
 # Another table may name these differently, or have been assigned differently, from the one that trained a model.
-FREE_ROLES = ("treatment", "outcome", "weight", "count", "cluster", "propensity", "at")
+FREE_ROLES = ("treatment", "outcome", "weight", "count", "cluster", "propensity", "at", "instrument", "event")
 
 
 @dataclass(frozen=True)
@@ -78,6 +76,8 @@ def read_predicted(
     )
     own = table.find(model.encoding.options.outcome) if model else None
     own = own if own != table.find(study.outcome) else None
+    if own and study.event:
+        raise UsageError("With --event, a model is valued on its own times. Leave out -y, or rename the column.")
     names = [*predicted.values(), *truth, *columns_asked(table, options), *filter(None, [weight, count, own])]
     if model and encoding:
         reading = read_under(encoding, table, names, bool(truth), model.summary)
@@ -118,9 +118,7 @@ def read_under(
                 if unit and options.cluster is None:
                     table.require(unit, "The model's study is clustered by it. Add it, or give --cluster.")
                 cache, suspects = cache_study(table, options, [*names, *adjustable, *also], as_typed)
-                if scale := encoding.levels.scale:  # This table's doses may lie otherwise.
-                    scale = learn_scale(cache.column(options.treatment), scale.at[0], scale.at[1:])
-                    encoding = replace(encoding, levels=Levels.of_dose(scale))
+                encoding = replace(encoding, levels=with_own_knots(cache, encoding.levels, options))
                 units = find_units(cache, encoding.levels, options)
                 adjustable |= zip(names, encoding.covariates, strict=True)
                 found = units, find_structure(cache, suspects, adjustable, units, options)
@@ -174,7 +172,12 @@ def _weights(reading: Reading, weight: str | None, count: str | None, rows: int)
 
 
 def _has_study(table: Table, study: StudyOptions) -> bool:
-    return all(map(table.find, [*treatment_columns(table, study), study.outcome]))
+    return all(
+        map(
+            table.find,
+            [*treatment_columns(table, study), study.outcome, *filter(None, [study.instrument, study.event])],
+        )
+    )
 
 
 def _predictions(table: Table) -> dict[str, str]:
@@ -192,4 +195,6 @@ def _with_roles(encoding: Encoding, study: StudyOptions) -> Encoding:
         del given["control"]
     if fixed := [name for name in given if name not in FREE_ROLES]:
         raise UsageError(f"The model fixes --{fixed[0].replace('_', '-')}. Leave that flag out, or fit again with it.")
+    if added := [name for name in ("instrument", "event") if name in given and not trained[name]]:
+        raise UsageError(f"The model was fitted without --{added[0]}. Leave that flag out, or fit again with it.")
     return replace(encoding, roles=trained | given)

@@ -41,6 +41,10 @@ class Predictions:
         if options.intervals and self.model.response.half_width is None:
             learner = self.model.options["learner"]
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
+        if options.outcomes and self.model.compliance:
+            raise UsageError(
+                "An instrument tells the compliers' effects, and not their --outcomes. Leave that flag out."
+            )
         if options.outcomes and not self.model.response.has_baseline:
             raise UsageError("A model of format 1 holds no baseline, so it has no --outcomes. Fit it again.")
         if options.support and self.model.training.support is None:

@@ -43,14 +43,14 @@ class _Adviser(ABC):
 class LevelAdviser(_Adviser):
     objective: Objective
 
-    def prospects(self, x: Floats) -> Floats:
-        return self.model.effects(x)
+    def prospects(self, x: Floats, effects: Floats | None = None) -> Floats:
+        return self.model.effects_of_choice(x, self.model.effects(x) if effects is None else effects)
 
     def choose(self, effects: Rows) -> Ints:
         return allocate(_Gains(effects, self.objective), self.objective.charges, self.objective.budget)
 
     def columns(self, effects: Floats, choice: np.ndarray) -> dict[str, Any]:
-        labels = arrow.from_texts(list(self.model.encoding.labels)).take(arrow.from_numpy(choice))
+        labels = arrow.from_texts(list(self.model.encoding.levels.labels)).take(arrow.from_numpy(choice))
         return {"recommended": labels, "expected_gain": gain_of(choice, self.objective.gains(effects))}
 
     def _summary(self, purpose: str) -> Notice:
@@ -61,7 +61,7 @@ class LevelAdviser(_Adviser):
 class DoseAdviser(_Adviser):
     objective: DoseObjective
 
-    def prospects(self, x: Floats) -> Floats:
+    def prospects(self, x: Floats, effects: Floats | None = None) -> Floats:
         return np.hstack([self.model.curves(x), self.model.propensity(x)])
 
     def choose(self, prospects: Rows) -> Floats:

@@ -41,7 +41,7 @@ class Scorer:
 
     def columns(self, x: Floats, dose: Floats | None = None, advice: Advice | None = None) -> dict[str, Any]:
         model, treated, scale = self.model, self.model.encoding.labels[1:], self.model.scale
-        effects = advice[0] if advice and not scale else model.effects(x)
+        effects = advice[0] if advice and not scale and not model.compliance else model.effects(x)
         columns: dict[str, Any] = level_columns("cate_{}", treated, effects)
         if self.options.intervals:
             low, high = model.intervals(x, effects)
@@ -53,7 +53,7 @@ class Scorer:
             dose = np.full(len(x), scale.at[0]) if dose is None else np.nan_to_num(dose, nan=scale.at[0])
             columns["slope"] = (model.curves(x) * scale.gradient(dose)).sum(axis=1)
         if self.adviser:
-            prospects = advice[0] if advice else self.adviser.prospects(x) if scale else effects
+            prospects = advice[0] if advice else self.adviser.prospects(x, effects)
             columns |= self.adviser.columns(prospects, advice[1] if advice else self.adviser.choose(prospects))
         if self.options.support:
             columns["supported"] = model.supported(x)

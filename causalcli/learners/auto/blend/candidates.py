@@ -130,4 +130,5 @@ def _sample(task: Task, inputs: Ranked, y: Floats) -> Sample:
     sample = Sample(
         x, source, study.level, study.n_levels, study.doses, y, study.weight, folds, int(folds.max()) + 1, task.seed
     )
-    return replace(sample, scale=study.scale, exposure=study.exposure.astype(np.float32)) if study.scale else sample
+    exposure = study.exposure.astype(np.float32) if study.scale else None
+    return replace(sample, scale=study.scale, exposure=exposure, mirrored=study.mirrored)

@@ -7,6 +7,7 @@ import numpy as np
 from causalcli.arrays import Floats, contrasts, sample_rows
 from causalcli.learners.auto.blend.candidates import Candidate, blended
 from causalcli.learners.auto.sample import Sample
+from causalcli.learners.auto.sampler.chain import DOSE_BENDS
 from causalcli.predictors.combine import mix
 from causalcli.predictors.expansion import Clipped
 from causalcli.predictors.predictor import Predictor
@@ -43,8 +44,10 @@ def _variance(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> Fl
 def _least(sample: Sample, candidates: Sequence[Candidate]) -> Floats:
     """Half the variance of a difference in means. An effect too small to detect may have been shrunk to nothing."""
     noise = min(sample.loss(candidate.out_of_fold) for candidate in candidates) * sample.design_effect
-    if sample.scale:  # There it is that of a straight line's rise.
-        return 2 * noise / len(sample) * sample.scale.lines[0, 1:] ** 2 + 1e-24
+    if sample.scale:  # There it is the variance of the average curve's rise, whose shape the terms take as known.
+        shapes = np.vstack([np.ones(sample.n_levels), sample.scale.shapes(DOSE_BENDS)])
+        terms, rises = sample.loaded(shapes), contrasts(shapes)
+        return noise * (rises * (np.linalg.pinv((terms * sample.weight) @ terms.T) @ rises)).sum(axis=0) + 1e-24
     of_means = noise / np.bincount(sample.level, sample.weight)
     return (of_means[1:] + of_means[0]) / 2 + 1e-24
 
