@@ -134,4 +134,11 @@ def test_format_1_has_no_baseline_and_says_to_fit_again():
 
 def test_every_stored_shape_is_in_a_released_file_or_new_in_this_format():
     strings = {text for path in RELEASED for _, text, _ in pickletools.genops(path.read_bytes()) if type(text) is str}
-    assert set(serialize._classes) - strings == {"response", "unknowns", "on-columns", "warp", "dose-scale"}
+    assert set(serialize._classes) - strings == {
+        "response",
+        "unknowns",
+        "on-columns",
+        "quadrature",
+        "warp",
+        "dose-scale",
+    }

@@ -16,11 +16,12 @@ from causalcli.designs import design_of
 from causalcli.designs.design import Design
 from causalcli.designs.instrumented import Instrumented
 from causalcli.inference.estimands import average_effects
+from causalcli.learners.as_treated import Guide, as_treated
 from causalcli.learners.fit import Fit, from_effects
 from causalcli.nuisance.crossfit import OutOfFold
 from causalcli.nuisance.task import Target, Task
 from causalcli.options import LearnOptions
-from causalcli.predictors.combine import Constant, on_columns, side_by_side, weighted_sum
+from causalcli.predictors.combine import Constant, Quadrature, on_columns, side_by_side, weighted_sum
 from causalcli.predictors.expansion import Clipped
 from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response
@@ -38,7 +39,11 @@ def with_second_stage(learn: Learn, task: Task, on_a_base: bool) -> Fit:
     if whole is None:
         fit = from_effects(narrow.regress("effect", signal_targets(design_of(task))))
     elif options.learner == "auto" and means:
-        fit = _regressed(learn, narrow, design_of(task, means.values), columns)
+        design = design_of(task, means.values)
+        targets = signal_targets(design)
+        guide = as_treated(learn, narrow, design, targets[0]) if isinstance(design, Instrumented) else None
+        targets = [replace(targets[0], y=targets[0].y - guide.values[:, 0])] if guide else targets
+        fit = _regressed(learn, narrow, design, targets, columns, guide)
     else:
         effects = predict_in_threads(whole.response.effects, study.x)
         fit = from_effects(narrow.regress("modifier", [Target(each, kind="outcome") for each in effects.T]))
@@ -60,12 +65,14 @@ def signal_targets(design: Design) -> list[Target]:
     return [Target(signal.values, weight=weight) for signal in signals]
 
 
-def _regressed(learn: Learn, narrow: Task, design: Design, columns: list[int]) -> Fit:
+def _regressed(
+    learn: Learn, narrow: Task, design: Design, targets: list[Target], columns: list[int], guide: Guide | None
+) -> Fit:
     """A coin gives each row one of two levels, and plus or minus half of its signal as the outcome.
 
     The difference between those levels is then the mean signal, so a learner of effects regresses it, with intervals.
     """
-    study, targets = narrow.study, signal_targets(design)
+    study = narrow.study
     averages = np.array([weighted_mean(each.y, study.weight * each.weight) for each in targets])
     heads = np.random.default_rng([narrow.seed, *b"coin"]).permutation(len(study)) % 2
     coin = replace(
@@ -75,7 +82,8 @@ def _regressed(learn: Learn, narrow: Task, design: Design, columns: list[int]) -
     def fit_level(level: int) -> Fit:
         weight = study.weight * targets[level].weight
         tossed = coin.with_outcome((heads - 0.5) * (targets[level].y - averages[level]))
-        tossed = replace(tossed, weight=weight / weight.mean(), mirrored=True)
+        precision = np.broadcast_to(targets[level].weight, len(study))
+        tossed = replace(tossed, weight=weight / weight.mean(), mirrored=True, precision=precision / precision.mean())
         return learn(Task(tossed, narrow.options, given_folds=narrow.folds))
 
     fits = workers.share(fit_level, range(len(targets)))
@@ -88,7 +96,10 @@ def _regressed(learn: Learn, narrow: Task, design: Design, columns: list[int]) -
         Clipped(own, low, np.inf) for fit, low in zip(fits, least, strict=True) if (own := fit.response.half_width)
     ]
     half_width = _with_extrapolation(side_by_side(widths), narrow, design)
-    held_out = _HeldOut([fit.held_out for fit in fits if fit.held_out], averages, columns)
+    if guide:
+        effects = weighted_sum([effects, guide.effects], [1, 1], 1)
+        half_width = Quadrature(half_width, guide.half_width)
+    held_out = _HeldOut([fit.held_out for fit in fits if fit.held_out], averages, columns, guide)
     response = replace(Response.of_effects(effects, study.n_levels), half_width=half_width)
     return Fit(response, None, held_out, fits[0].blend if len(fits) == 1 else ())
 
@@ -100,7 +111,7 @@ def _with_extrapolation(half_width: Predictor, narrow: Task, design: Design) -> 
         return half_width
     shares = narrow.regress("support", [Target(1.0 * each, kind="outcome") for each in unsupported.T]).model
     spread = weighted_sd(design.study.y, design.study.weight)
-    return weighted_sum([half_width, Clipped(shares, 0, 1)], [1, spread], unsupported.shape[1])
+    return Quadrature(half_width, weighted_sum([Clipped(shares, 0, 1)], [spread], unsupported.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -108,13 +119,17 @@ class _HeldOut:
     by_level: list[OutOfFold]
     averages: Floats
     columns: list[int]
+    guide: Guide | None
 
     @cached_property
     def values(self) -> Floats:
-        return self._joined([each.values for each in self.by_level])
+        return self._joined([each.values for each in self.by_level], self.guide.values if self.guide else 0.0)
 
     def at(self, x: Floats, folds: Ints) -> Floats:
-        return self._joined([each.at(x[:, self.columns], folds) for each in self.by_level])
+        x = x[:, self.columns]
+        return self._joined(
+            [each.at(x, folds) for each in self.by_level], self.guide.at(x, folds) if self.guide else 0.0
+        )
 
-    def _joined(self, means: list[Floats]) -> Floats:
-        return np.pad(np.hstack(list(map(contrasts, means))) + self.averages, ((0, 0), (1, 0)))
+    def _joined(self, means: list[Floats], guided: Floats | float) -> Floats:
+        return np.pad(np.hstack(list(map(contrasts, means))) + self.averages + guided, ((0, 0), (1, 0)))

@@ -86,6 +86,18 @@ class OnColumns:
         return self.model.predict(x[:, self.columns])
 
 
+@stored("quadrature")
+@dataclass(frozen=True)
+class Quadrature:
+    """Two independent errors together."""
+
+    first: Predictor
+    second: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        return np.hypot(self.first.predict(x), self.second.predict(x))
+
+
 @stored("crossfade")
 @dataclass(frozen=True)
 class Crossfade:

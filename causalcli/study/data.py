@@ -1,8 +1,9 @@
 """A study as the learners see it: numbers only, with the control as level 0."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,8 @@ class Study:
     """If any, the only columns of x that the estimated effects may vary with."""
     mirrored: bool = False
     """Whether the two levels' mean outcomes are known to be each other's negatives."""
+    precision: Floats | None = None
+    """A factor of the weights that is there because some rows are known to be less noisy."""
     dose: Floats | None = None
     scale: DoseScale | None = None
     """With a dose, the levels are the knots of this scale, and a row's level is the knot that it is nearest."""
@@ -126,22 +129,10 @@ class Study:
         return replace(self, x=self.x[:, list(columns)], categories=categories, modifiers=modifiers)
 
     def take(self, rows: Ints) -> "Study":
-        names = (
-            "x",
-            "level",
-            "y",
-            "cluster",
-            "known_propensity",
-            "count",
-            "part",
-            "dose",
-            "uptake",
-            "event",
-            "survival",
-        )
-        taken = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
-        weight = self.weight[rows]
-        return replace(self, **taken, weight=weight / weight.mean(), groupings=tuple(g[rows] for g in self.groupings))
+        arrays = ((each.name, getattr(self, each.name)) for each in fields(self))
+        taken: dict[str, Any] = {name: values[rows] for name, values in arrays if isinstance(values, np.ndarray)}
+        taken["weight"] = taken["weight"] / taken["weight"].mean()
+        return replace(self, **taken, groupings=tuple(codes[rows] for codes in self.groupings))
 
 
 def is_binary(y: Floats) -> bool:

@@ -26,9 +26,12 @@ def precision(variance: Floats) -> Floats:
     return values / values.mean()
 
 
-def noise_variance(sample: Sample, fitted: Floats) -> Floats:
-    """A gamma regression of the squared out-of-fold residuals on the covariates, the fitted value and the level."""
-    squares = (sample.y - fitted) ** 2 + 1e-12
+def noise_variance(sample: Sample, fitted: Floats, known: Floats | None = None) -> Floats:
+    """A gamma regression of the squared out-of-fold residuals on the covariates, the fitted value and the level.
+
+    It finds what is left beyond a `known` precision.
+    """
+    squares = (sample.y - fitted) ** 2 * (1 if known is None else known) + 1e-12
     standard = ((fitted - fitted.mean()) / (fitted.std() + 1e-9)).astype(np.float32)
     part = replace(sample, y=np.column_stack([squares / squares.mean(), standard])).thinned(FITTING_ROWS)
     x = np.column_stack([part.y[:, 1], part.x]).astype(np.float32)

@@ -46,9 +46,15 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
     fitted = _rough_fit(sample, replace(sample, x=codes, categories=study.categories))
     mean = (fitted * scale + centre).clip(0, study.ceiling)
     slope = (mean * (1 - mean / study.ceiling) if study.ceiling else mean) / scale
-    weight = sample.weight * precision(slope / scale if study.binary else noise_variance(sample, fitted))
+    weight = sample.weight * precision(
+        slope / scale if study.binary else noise_variance(sample, fitted, study.precision)
+    )
     weighted = replace(sample, weight=weight / weight.mean())
-    spacing = spike_spacing(sample.y - fitted) if study.count is None else 0
+    spacing = (
+        spike_spacing((sample.y - fitted) * (1 if study.precision is None else np.sqrt(study.precision)))
+        if study.count is None
+        else 0
+    )
     # A variance that rests on a few spikes is itself in doubt, so take it three standard errors higher.
     doubt = 1.0 if study.binary else 1 + 3 * math.sqrt(spacing / len(sample))
     return replace(
