@@ -14,13 +14,13 @@ from collections import defaultdict
 import numpy as np
 
 from causalcli import workers
+from causalcli.decisions.allocation import allocate, gain_of
 from causalcli.designs.design import pseudo_outcomes
 from causalcli.inference.ranking import rankings
 from causalcli.learners import learner_named
 from causalcli.learners.held_out import held_out_design, held_out_effects
 from causalcli.nuisance.task import Task
 from causalcli.options import EvaluateOptions, FitOptions, LearnOptions, ObjectiveOptions, ReadOptions, StudyOptions
-from causalcli.policy.allocation import allocate, gain_of
 from causalcli.study.loading import read_study
 from causalcli.tables.sources import open_table
 from causalcli.workflows.evaluate import evaluate

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from causalcli.api import CateModel, check, compare, evaluate, fit, load, simulate
+    from causalcli.api import CateModel, check, compare, evaluate, fit, load, policy, simulate
 
 __version__ = "0.1.0"
-__all__ = ["CateModel", "check", "compare", "evaluate", "fit", "load", "simulate"]
+__all__ = ["CateModel", "check", "compare", "evaluate", "fit", "load", "policy", "simulate"]
 
 
 def __getattr__(name: str) -> Any:

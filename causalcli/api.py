@@ -21,6 +21,7 @@ from causalcli.options import (
     FitOptions,
     LearnOptions,
     ObjectiveOptions,
+    PolicyOptions,
     PredictOptions,
     ReadOptions,
     Scoring,
@@ -32,13 +33,14 @@ from causalcli.workflows import check as checking
 from causalcli.workflows import compare as comparing
 from causalcli.workflows import evaluate as evaluating
 from causalcli.workflows import fit as fitting
+from causalcli.workflows.policy import policy as learn_policy
 from causalcli.workflows.predict import Predictions
 from causalcli.workflows.simulate import simulate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["CateModel", "check", "compare", "evaluate", "fit", "load", "simulate"]
+__all__ = ["CateModel", "check", "compare", "evaluate", "fit", "load", "policy", "simulate"]
 
 Options = TypeVar("Options")
 
@@ -94,6 +96,14 @@ def evaluate(table: Source, model: CateModel | None = None, *, jobs: int | None 
     read, study, options = _take(ReadOptions, flags), _take(StudyOptions, flags), _take(EvaluateOptions, flags)
     with _budget(jobs, flags):
         return document_of(evaluating.evaluate(table, model._model if model else None, options, study, read, aim))
+
+
+def policy(table: Source, model: CateModel | None = None, *, jobs: int | None = None, **flags: Any) -> Document:
+    """What `policy --json` prints. Its `sql` is the rule."""
+    read, study, learn = _take(ReadOptions, flags), _take(StudyOptions, flags), _take(LearnOptions, flags)
+    aim, options = _take(ObjectiveOptions, flags), _take(PolicyOptions, flags)
+    with _budget(jobs, flags):
+        return document_of(learn_policy(table, model._model if model else None, read, study, learn, aim, options))
 
 
 def check(

@@ -89,6 +89,7 @@ class PredictOptions:
     outcomes: bool = False
     support: bool = False
     recommend: bool = False
+    explain: int | None = None
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,8 @@ class ObjectiveOptions:
     minimize: bool = False
     maximize: bool = False
     cost: Mapping[str, float | str] = field(default_factory=dict)
-    budget: float | None = None
+    budget: str | None = None
+    capacity: Mapping[str, float | str] = field(default_factory=dict)
     outcome_value: float = 1.0
     unit_cost: float | None = None
     price: bool = False
@@ -107,7 +109,13 @@ class EvaluateOptions(Questions):
     truth: tuple[str, ...] = ()
     truth_only: bool = False
     placebo: bool = False
+    policy: str | None = None
     seed: int = 0
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    depth: int = 2
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from causalcli.cli.main import COMMANDS
 PACKAGE = Path(causalcli.__file__).parent
 # A layer may import those after it.
 LAYERS = [
-    *("__main__", "cli", "__init__", "api", "report", "workflows", "results", "model", "diagnostics", "policy"),
+    *("__main__", "cli", "__init__", "api", "report", "workflows", "results", "model", "diagnostics", "decisions"),
     *("explain", "simulation", "learners", "inference", "designs", "nuisance", "regressors", "predictors", "study"),
     *("tables", "workers", "serialize", "plain", "arrays", "notices", "options", "errors"),
 ]

@@ -64,7 +64,8 @@ def test_a_scale_suits_any_doses(kind, rows, seed, unit):
     assert scale.exposure(scale.knots) == pytest.approx(np.eye(len(scale.knots)), abs=1e-6)
     assert scale.exposure(doses).sum(axis=1) == pytest.approx(1, abs=1e-6)
     assert np.bincount(scale.strata(doses), minlength=len(scale.knots)).min() >= STRATUM_ROWS
-    assert scale.at[0] == scale.knots[0] and not scale.beyond(np.append(doses, scale.at)).any()
+    assert scale.at[0] == scale.knots[0] and not scale.beyond(np.array(scale.at)).any()
+    assert scale.beyond(doses).sum() <= 10
     offered = choices(scale)
     offered = offered[usual(scale, scale.shares[None], offered)[0]]
     assert doses.min() <= offered.min() and offered.max() <= doses.max()
@@ -124,7 +125,7 @@ def test_recommended_doses_peak_and_a_budget_lowers_them(model):
     held = model.predict(NEW, recommend=True, budget=dear.recommended.sum())
     assert held.recommended.to_numpy() == pytest.approx(dear.recommended.to_numpy(), abs=0.11)
     assert 0.999 < held.recommended.sum() / dear.recommended.sum() <= 1 + 1e-9
-    with pytest.raises(CausalError, match="already take"):
+    with pytest.raises(CausalError, match="and --budget is 1"):
         model.predict(NEW, recommend=True, budget=1)
 
 
@@ -159,6 +160,27 @@ def test_a_heap_at_zero_may_jump():
     summary = causalcli.fit(table, **QUICK).summary
     assert summary["control"] == "0" and [each["ate"] for each in summary["levels"]] == pytest.approx([2] * 5, abs=0.25)
     assert summary["average_slope"]["value"] == pytest.approx(0, abs=0.08)
+
+
+def test_a_list_price_and_a_slip_leave_the_slope_alone():
+    rng = np.random.default_rng(0)
+    price = np.where(rng.random(1500) < 0.85, 9.99, rng.uniform(6, 14, 1500).round(2))
+    table = TABLE.assign(treatment=price, outcome=TABLE.a - 3 * price + rng.normal(size=1500))
+    table.loc[3, "treatment"] = 9999
+    fitted = causalcli.fit(table, **QUICK)
+    assert fitted.summary["average_slope"]["value"] == pytest.approx(-3, abs=0.6)
+    assert fitted.summary["warnings"][0]["code"] == "stray-doses"
+    assert np.flatnonzero(fitted.predict(table, slope=True).slope.isna()).tolist() == [3]
+
+
+def test_a_dose_that_nobody_got_is_unsupported():
+    rng = np.random.default_rng(0)
+    dose = rng.uniform(20, 40, 600) * (rng.random(600) < 0.6)
+    table = TABLE[:600].assign(treatment=dose, outcome=dose / 10 + rng.normal(0, 0.5, 600))
+    fitted = causalcli.fit(table, features="a,b", at=[5, 30])
+    found = fitted.predict(NEW, at=5, intervals=True, support=True)
+    assert not found.supported.any() and (found.cate_5_lower < 0).all() and (found.cate_5_upper > 1.9).all()
+    assert [bool(each["bias_bound"]) for each in fitted.summary["levels"]] == [True, False]
 
 
 def test_sites_clusters_weights_and_missing_outcomes_are_allowed_for():
@@ -205,7 +227,9 @@ def test_the_commands_take_a_dose(tmp_path, monkeypatch):
     pd.read_csv("p.csv").filter(regex="^(?!true)").to_csv("p.csv", index=False)
     assert "average_slope" in succeed("evaluate", "p.csv", *flags[:4], "--json").json
     assert "--control" in run("evaluate", "p.csv", "-x", "all").stderr
-    ranking = succeed("compare", "t.csv", *flags, "--learner", "s,rlin", "--json").json["data_sets"][0]["ranking"]
+    ranking = succeed("compare", "t.csv", "-x", "all", "--control", 6000, "--learner", "s,rlin", "--json").json[
+        "data_sets"
+    ][0]["ranking"]
     assert all(each["mpehe"]["value"] < 0.3 for each in ranking)
     assert succeed("check", "t.csv", "-m", "m.pkl").stdout and succeed("inspect", "m.pkl").stdout
 
@@ -239,7 +263,6 @@ def test_predict_refuses_what_does_not_apply(model):
     levels = causalcli.fit(TABLE, features="a,b", bins=2, learner="linear", no_summary=True)
     for fitted, table, flags, message in [
         (model, NEW, {"at": 30}, "--at 30 is over 5% beyond"),
-        (model, NEW.assign(treatment=30), {"slope": True}, "row 1.* is over 5% beyond"),
         (model, NEW, {"recommend": True, "cost": {"2": 1}}, "Give --unit-cost"),
         (model, NEW, {"price": True}, "--price needs --recommend"),
         (levels, NEW, {"slope": True}, "--slope is for a dose"),

@@ -83,6 +83,25 @@ def test_a_weak_offer_has_a_lopsided_interval_and_a_useless_one_is_refused():
     assert "untestable" in [each["code"] for each in checked["notes"]]
 
 
+def test_rows_that_the_offer_cannot_move_are_unsupported_and_a_reversal_is_refused():
+    low = TABLE.x1 < -0.5
+    fitted = causalcli.fit(TABLE.assign(treatment=TABLE.treatment * ~low), **QUICK)
+    supported = fitted.predict(NEW, support=True).supported
+    assert supported[NEW.x1 < -0.6].mean() < 0.3 and supported[NEW.x1 > -0.4].mean() > 0.9
+    with pytest.raises(CausalError, match=r"the other way.*x1 <= -0\.[45]"):
+        causalcli.fit(TABLE.assign(offered=TABLE.offered ^ low), **QUICK)
+
+
+def test_outcomes_that_takers_lack_do_not_bias_it():
+    table = causalcli.simulate("offer", 12_000, 2)
+    lost = (table.treatment == 1) & (np.random.default_rng(0).random(12_000) < 0.6)
+    whole, part = (
+        causalcli.fit(each, **QUICK).summary["levels"][0]["late"]
+        for each in (table, table.assign(outcome=table.outcome.mask(lost)))
+    )
+    assert part["value"] == pytest.approx(whole["value"], abs=0.12)
+
+
 def test_the_commands_take_an_instrument(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TABLE[:1200].assign(w=1 + TABLE.x5.abs(), home=np.arange(1200) // 3).to_csv("t.csv", index=False)

@@ -66,6 +66,14 @@ def test_differences_in_follow_up_are_no_effect():
         assert abs(level["ate"]) < 2.5 * level["se"] and abs(level["survival_difference"]["value"]) < 0.04
 
 
+def test_a_count_of_identical_people_is_no_independent_evidence():
+    table = TABLE[:1000].assign(k=np.arange(1000) % 4 + 1)
+    counted, weighted = (
+        causalcli.fit(table, **QUICK | {"base": None, flag: "k"}).summary["levels"][0] for flag in ("count", "weight")
+    )
+    assert (counted["ate"], counted["se"]) == pytest.approx((weighted["ate"], weighted["se"]), abs=0.15)
+
+
 def test_a_horizon_out_of_reach_is_refused_with_one_that_works():
     with pytest.raises(CausalError, match=r"cannot support --horizon 60.*Give --horizon") as refusal:
         causalcli.fit(TABLE, **QUICK | {"horizon": 60})
@@ -93,6 +101,7 @@ def test_the_commands_take_censored_times(tmp_path, monkeypatch):
         ({"outcome": TABLE.outcome.mask(TABLE.index == 4, -1)}, {}, "row 5.*negative time"),
         ({"event": TABLE.event + 1}, {}, "'2' is not 0 or 1"),
         ({"event": TABLE.event.mask(TABLE.index == 4)}, {}, "an empty cell is not 0 or 1"),
+        ({"outcome": TABLE.outcome.where(TABLE.event == 1)}, {}, "A censored row needs one too"),
         ({"event": 0}, {}, "No row has the event"),
         ({}, {"horizon": None}, "--event needs a --horizon.*supports --horizon"),
         ({}, {"event": None}, "--horizon .* needs --event"),

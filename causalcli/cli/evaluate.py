@@ -29,6 +29,7 @@ def evaluate(
 ) -> None:
     """Judge a model or any tool's effects, against the truth or from the data alone."""
     from causalcli.model.model import load_model
+    from causalcli.report.brief import title
     from causalcli.report.evaluate import page
     from causalcli.workflows.evaluate import evaluate
     from causalcli.workflows.evaluate.result import Evaluation
@@ -36,4 +37,4 @@ def evaluate(
     show.expect(Evaluation)
     plots = show.wants_plots(options.against)
     result = evaluate(table, load_model(model) if model else None, options, study, read, objective, plots)
-    finish(result, page(result), show, "Evaluation")
+    finish(result, page(result), show, title(vars(result)) if result.treatment else "Evaluation")

@@ -29,6 +29,7 @@ def fit(
 ) -> None:
     """Learn each level's effect from a table, and save the model."""
     from causalcli.regressors import import_alone
+    from causalcli.report.brief import title
     from causalcli.report.fit import page
     from causalcli.tables.writers import check_table_path
     from causalcli.workflows.fit import Summary, fit
@@ -48,4 +49,4 @@ def fit(
         fitted.model.save(output)
 
     shown = page(fitted.model.summary, fitted.plot_data)
-    finish(fitted.summary, shown, show, "Treatment effects", save=save, stdout_taken=taken)
+    finish(fitted.summary, shown, show, title(fitted.model.summary), save=save, stdout_taken=taken)

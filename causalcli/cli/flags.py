@@ -14,6 +14,7 @@ from causalcli.options import (
     FitOptions,
     LearnOptions,
     ObjectiveOptions,
+    PolicyOptions,
     PredictOptions,
     ReadOptions,
     Scoring,
@@ -131,15 +132,21 @@ FLAGS[PredictOptions] = {
     "intervals": output_flag(help="Add a 95% interval to each effect."),
     "outcomes": output_flag(help="Add the mean outcome that the row would have at each level."),
     "support": output_flag(help="Add `supported`: false where the effects are extrapolated."),
+    "explain": output_flag(
+        metavar="N", min=1, help="Add the N covariates that move each row's effect most from the average."
+    ),
     "recommend": objective_flag(help="Add each row's best level and its expected gain over the control."),
 }
 FLAGS[ObjectiveOptions] = {
     "minimize": objective_flag(help="Less of the outcome is better, whatever fit was told."),
     "maximize": objective_flag(help="More of the outcome is better, whatever fit was told."),
-    "cost": objective_flag(metavar="LEVEL=AMOUNT", help="What a level costs a row. It is taken off the gain."),
-    "budget": objective_flag(
-        metavar="AMOUNT", help="The most to spend in all; without --cost, the most rows to treat."
+    "cost": objective_flag(
+        metavar="LEVEL=AMOUNT", help="What a level costs a row, or a column that says so. It is taken off the gain."
     ),
+    "budget": objective_flag(
+        metavar="AMOUNT", help="The most to spend; without --cost, or as 25%, the most rows to treat."
+    ),
+    "capacity": objective_flag(metavar="LEVEL=N", help="The most rows that can get a level, or a share such as 10%."),
     "outcome_value": objective_flag(
         metavar="AMOUNT", help="What one unit of the outcome is worth, in the units of --cost."
     ),
@@ -149,9 +156,11 @@ FLAGS[ObjectiveOptions] = {
 FLAGS[EvaluateOptions] = _QUESTIONS | {
     "truth": Option(metavar="COLUMNS", help="The true effects; true_cate_<level> unless given."),
     "truth_only": Option(help="Score against the truth alone, which needs no fitting."),
+    "policy": objective_flag(metavar="COLUMN", help="Also value the levels in this column, such as today's rule."),
     "placebo": doubt_flag(help="Also estimate the effects of a made-up treatment, which should be zero."),
     "seed": run_flag(metavar="N", min=0, max=2**30 - 1, help="Seeds every random choice."),
 }
+FLAGS[PolicyOptions] = {"depth": Option(metavar="N", min=1, max=6, help="The most questions to ask of a row.")}
 FLAGS[Scoring] = {
     "truth": scoring_flag(metavar="COLUMNS", help="True effects, if not true_cate_<level>."),
     "split": scoring_flag(metavar="COLUMN", help="Says train or test. Default: hold out quarters."),

@@ -13,7 +13,7 @@ from causalcli.cli.failures import explain, silence_libraries
 from causalcli.cli.process import supervise
 
 # Each is the function NAME in cli/NAME.py. Help lists them in this order.
-COMMANDS = ["fit", "predict", "evaluate", "check", "compare", "inspect", "simulate"]
+COMMANDS = ["fit", "predict", "evaluate", "policy", "check", "compare", "inspect", "simulate"]
 
 
 def main() -> NoReturn:

@@ -45,6 +45,8 @@ class DoseResponse(Unconfounded):
     """The same rows, with the knots as their levels."""
     windows: list[Window]
     signal_windows: list[Window]
+    remainders: Floats
+    """(knots, levels): what each window lacks to be exact for any curve that all rows share."""
 
     @classmethod
     def over(cls, strata: Unconfounded) -> "DoseResponse":
@@ -64,11 +66,13 @@ class DoseResponse(Unconfounded):
         sizes = np.array([1 / weighted_mean(each(scale, dose) ** 2, study.weight) for each in signal_windows]).clip(
             max=1
         )
+        weighted = study.exposure.T * weight / len(study)
+        reached = np.column_stack([weighted @ each(scale, dose) for each in windows])
         return cls(
             study=replace(study, level=scale.nearest(dose), n_levels=len(at), doses=scale.at, known_propensity=None),
             means=strata.means @ scale.exposure(at).T,
             propensity=ratio @ near * sizes,
-            chance=strata.chance / shares @ near * sizes,
+            chance=strata.chance / shares @ near * sizes * ~scale.in_void(at),
             inverse=inverse,
             cutoffs=RARE * sizes * weighted_mean(study.observed, study.weight),
             seen=strata.seen @ near,
@@ -77,6 +81,7 @@ class DoseResponse(Unconfounded):
             strata=strata,
             windows=windows,
             signal_windows=signal_windows,
+            remainders=np.linalg.lstsq(weighted @ study.exposure, scale.exposure(at).T - reached, rcond=1e-8)[0],
         )
 
     def at(self, doses: Floats) -> "DoseResponse":
@@ -118,7 +123,13 @@ class DoseResponse(Unconfounded):
         return Score(plug_in + self._absorbed.correction(riesz, self.residual), 1.0 * dosed)
 
     def _weight(self, level: int) -> Floats:
-        return self.windows[level](*self.study.dosing) * self.inverse
+        """Without the remainder, the outcome model's own noise would pass through the window, unseen by the error."""
+        remainder = self.strata.study.exposure @ self.remainders[:, level]
+        return (self.windows[level](*self.study.dosing) + remainder) * self.inverse
+
+    def _reached(self, level: int, weight: Floats) -> Floats:
+        scale = self.study.dosing[0]
+        return super()._reached(level, weight) * ~scale.in_void(np.array(scale.at[level : level + 1]))
 
     def _signal_weight(self, level: int) -> Floats:
         return self.signal_windows[level](*self.study.dosing) * self.inverse

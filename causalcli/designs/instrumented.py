@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, centred, contrasts, weighted_mean
+from causalcli.arrays import Bools, Floats, Ints, centred, contrasts, weighted_mean
 from causalcli.designs.design import Contrast, Score, Signal, effect_of
 from causalcli.designs.unconfounded import Unconfounded
 
-LEAST_COMPLIANCE = 0.1
-"""Of the average. A row's own is taken to be at least this, since scores are divided by it."""
+LEAST_COMPLIANCE, UNMOVED = 0.1, 0.15
+"""Of the average. A row's own is taken to be at least the first, since scores are divided by it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Instrumented(Unconfounded):
     def counted(self) -> Floats:
         return self._moved.numerator
 
+    @property
+    def unmoved(self) -> Bools:
+        """Rows of a kind that hardly ever complies, whose effect can only be extrapolated."""
+        return np.abs(self.compliance) < UNMOVED * np.abs(self.compliance.mean())
+
     def take(self, rows: Ints) -> "Instrumented":
         return replace(super().take(rows), first_stage=self.first_stage.take(rows), compliance=self.compliance[rows])
 
@@ -72,7 +77,9 @@ class Instrumented(Unconfounded):
         study = self.study.with_outcome(self.study.y - guess * uptake.study.y)
         signal = self.with_outcome(study, self.means - guess[:, None] * uptake.means).signal(level, winsorised)
         squared = self.compliance**2
-        return Signal(guess + signal.values / self.compliance, signal.weight * squared, signal.variance / squared)
+        return Signal(
+            guess + signal.values / self.compliance, signal.weight * squared * ~self.unmoved, signal.variance / squared
+        )
 
     def partialled_out(self) -> tuple[Floats, Floats]:
         """Of the treatment, only what the offer moved."""

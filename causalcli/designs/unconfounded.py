@@ -12,9 +12,9 @@ from causalcli.designs.absorbed import AbsorbedGroups
 from causalcli.designs.design import Contrast, Events, Score, Signal
 from causalcli.designs.support import support_cutoffs
 from causalcli.nuisance.fixed_effects import propensity_in_groups
-from causalcli.nuisance.outliers import without_outliers
 from causalcli.nuisance.propensity import inverse_propensity
 from causalcli.study.data import Study
+from causalcli.study.outliers import without_outliers
 
 NOISE_STEPS, ROWS_PER_STEP = 10, 200
 QUIETEST = 0.05
@@ -85,7 +85,7 @@ class Unconfounded:
             plug_in += coefficient * self.means[:, level]
             riesz += weight
             if self.unsupported[:, level].any():
-                bias_bound += self._bias_bound(level, np.abs(coefficient) - np.abs(weight))
+                bias_bound += self._bias_bound(level, np.abs(coefficient) - self._reached(level, weight))
         if not self._absorbed:
             return Score(plug_in + riesz * self.residual, 1.0, bias_bound, riesz, self.events)
         # The groups' effects cancel in a difference, but they make a mean outcome vary.
@@ -121,6 +121,10 @@ class Unconfounded:
     def _weight(self, level: int) -> Floats:
         """By which each row's residual corrects the mean outcome at that level."""
         return (self.study.level == level) * self.inverse
+
+    def _reached(self, level: int, weight: Floats) -> Floats:
+        """How far each row's residual stands in for the unsupported rows like it."""
+        return np.abs(weight)
 
     def _signal_weight(self, level: int) -> Floats:
         return self._weight(level)

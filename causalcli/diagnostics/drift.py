@@ -7,6 +7,7 @@ import numpy as np
 
 from causalcli.arrays import Bools, Floats, Ints, sample_rows
 from causalcli.serialize import stored
+from causalcli.study.encoding import Encoding
 
 CELLS = 1_000_000
 DECILES = np.arange(1, 10) / 10
@@ -55,6 +56,29 @@ def profile_of(x: Floats, categories: tuple[int, ...]) -> Profile:
     # Rounded outwards to a quarter of a standard deviation, so that no row's own value is kept.
     low, high = np.floor(4 * (low - margin)) / 4, np.ceil(4 * (high + margin)) / 4
     return Profile(tuple(histograms), low, high, np.isnan(x.min(axis=0)))
+
+
+def made_up_rows(profile: Profile, encoding: Encoding) -> Floats:
+    """Each covariate is drawn on its own from its histogram. One that `predict` does not read stays at zero."""
+    count = int(np.clip(CELLS // len(encoding.names), 4000, 20_000))
+    random, x = np.random.default_rng(0), np.zeros((count, len(encoding.names)), np.float32)
+    for column, (covariate, histogram) in enumerate(zip(encoding.covariates, profile.histograms, strict=True)):
+        if covariate.name in encoding.needed:
+            bins, within = (
+                random.choice(len(histogram.counts), count, p=histogram.counts / histogram.counts.sum()),
+                random.random(count),
+            )
+            last = len(histogram.edges)
+            if covariate.categories:
+                values = np.where(bins < last, bins, last + (within * (covariate.categories - last)).astype(int))
+            elif covariate.kind in ("flag", "category"):
+                values = (bins.clip(max=1) - covariate.centre) / covariate.scale
+            else:  # The outer bins thin out toward the ends of the range.
+                ends = np.r_[profile.low[column], histogram.edges, profile.high[column], 0]
+                within = np.where(bins == 0, 1 - within**4, np.where(bins == last, within**4, within))
+                values = ends[bins] + within * (ends[bins + 1] - ends[bins])
+            x[:, column] = np.where(bins > last, np.nan, values)
+    return x
 
 
 def outside(profile: Profile, x: Floats) -> Bools:

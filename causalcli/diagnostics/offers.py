@@ -2,12 +2,21 @@
 
 import math
 
+import numpy as np
+
+from causalcli.arrays import contrasts
+from causalcli.designs.design import Design
 from causalcli.designs.instrumented import Instrumented
-from causalcli.inference.estimands import Comparison
+from causalcli.designs.unconfounded import Unconfounded
+from causalcli.diagnostics.overlap import mostly_where
+from causalcli.inference.estimands import Comparison, group_effects
 from causalcli.inference.estimate import Estimate
+from causalcli.study.encoding import Encoding
 
 WEAK = 10.0
 """Staiger and Stock's limit on the first stage's F."""
+PLAINLY = 0.001
+REVERSAL_REMEDY = "Compliers of both kinds would cancel. Fit each part of the table on its own."
 UNTESTABLE = (
     "No table can show that the offer reaches the outcome only through the treatment, that it puts nobody off the"
     " treatment, or that it was random given the covariates. The answer rests on all three."
@@ -18,3 +27,17 @@ def offer_strength(design: Instrumented) -> tuple[Estimate, float]:
     """Its effect on uptake, and the F statistic of that."""
     moved = Comparison(design.first_stage, 1).effect
     return moved, (moved.value / moved.se) ** 2 if moved.se else math.inf
+
+
+def reversal(first_stage: Design, encoding: Encoding) -> str:
+    """Where the offer moves uptake the other way, as it cannot if it puts nobody off; empty if nowhere."""
+    assert isinstance(first_stage, Unconfounded)
+    sign = np.sign(Comparison(first_stage, 1).effect.value)
+    against = sign * contrasts(first_stage.means)[:, 0] < 0  # Out of fold, so these rows can test it.
+    (moved,) = group_effects(first_stage, np.flatnonzero(against))
+    if not (sign * moved.value < 0 and moved.p_two_sided < PLAINLY):
+        return ""
+    return (
+        f"The offer moves uptake the other way, by {moved.value:.2f}, for {against.mean():.0%} of rows"
+        f"{mostly_where(first_stage.study, encoding, against)}."
+    )

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from causalcli.nuisance.outliers import without_outliers
 from causalcli.study.loading import Inputs
+from causalcli.study.outliers import without_outliers
 from causalcli.tables.names import counted
 
 DOMINANT = 0.5

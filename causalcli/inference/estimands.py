@@ -55,7 +55,7 @@ class Comparison:
         ratio = ratio_of(own, other, correlation_of(scores[0].numerator, scores[1].numerator, study))
         if ratio and np.nanmin(study.y) >= 0:
             ratio = replace(ratio, value=max(ratio.value, 0.0), lower=max(ratio.lower, 0.0))
-        return Means(own, other, ratio)
+        return Means(own.within(study.ceiling), other.within(study.ceiling), ratio)
 
     def score(self, emphasis: Floats | float = 1.0) -> Score:
         return self._score({self.level: emphasis, self.against: -emphasis})

@@ -48,6 +48,18 @@ class Estimate:
         down, up = (math.hypot(end - self.value, bias_bound) for end in (self.lower, self.upper))
         return replace(self, lower=self.value - down, upper=self.value + up, bias_bound=bias_bound)
 
+    def within(self, ceiling: float | None) -> "Estimate":
+        """For a mean that must lie from 0 to this."""
+        if ceiling is None:
+            return self
+        value, lower, upper = np.clip([self.value, self.lower, self.upper], 0, ceiling).tolist()
+        return replace(self, value=value, lower=lower, upper=upper)
+
+    def times(self, factor: float) -> "Estimate":
+        """For a factor above zero."""
+        value, se, lower, upper = (factor * each for each in (self.value, self.se, self.lower, self.upper))
+        return Estimate(value, se, lower, upper, self.freedom, self.bias_bound and factor * self.bias_bound)
+
     def among(self, count: int) -> "Estimate":
         """With an interval that holds together with those of so many estimates in all (Šidák)."""
         stretch = _critical(self.freedom, 0.95 ** (1 / count)) / _critical(self.freedom)

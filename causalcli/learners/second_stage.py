@@ -107,6 +107,7 @@ def _regressed(
 def _with_extrapolation(half_width: Predictor, narrow: Task, design: Design) -> Predictor:
     """Wider by the outcome's standard deviation, times the share of such rows whose signals are only extrapolated."""
     unsupported = design.unsupported[:, 1:] | design.unsupported[:, :1]
+    unsupported |= design.unmoved[:, None] if isinstance(design, Instrumented) else False
     if not unsupported.any():
         return half_width
     shares = narrow.regress("support", [Target(1.0 * each, kind="outcome") for each in unsupported.T]).model

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from causalcli.arrays import Bools, Floats
-from causalcli.diagnostics.drift import Profile, distance_outside, outside
+from causalcli.diagnostics.drift import Profile, distance_outside, made_up_rows, outside
 from causalcli.diagnostics.fingerprint import Fingerprint
 from causalcli.errors import ModelError
+from causalcli.explain.reasons import Reasons
 from causalcli.model.file import read_model, write_model
 from causalcli.model.unknowns import UNSEEN, Unknowns, as_missing
 from causalcli.predictors.predictor import Predictor, predict_in_threads
@@ -34,6 +35,7 @@ class Support:
     """Per level, the propensity under which a row is unsupported."""
     share: float = 0.0
     """Of the training rows, unsupported at any level."""
+    least_compliance: float = 0.0
 
 
 @stored("training")
@@ -45,6 +47,8 @@ class Training:
     """None if the fit was made without a summary."""
     unknowns: Unknowns | None = None
     """None in format 1, where an unknown value is read as missing."""
+    average_effects: Floats | None = None
+    """The model's own, over the training rows. None in format 1."""
 
 
 @stored("model")
@@ -126,12 +130,21 @@ class Model:
         """Of what can be chosen for a row. With an instrument that is the offer, which moves only the compliers."""
         return effects * self._mean(self.compliance, x) if self.compliance else effects
 
+    def reasons(self) -> Reasons:
+        x = made_up_rows(self.training.profile, self.encoding)
+        averages = self.training.average_effects
+        if self.scale and averages is not None:
+            averages = self.scale.effects_at(averages)
+        return Reasons.of(self.encoding, x, self.effects(x), averages)
+
     def supported(self, x: Floats) -> Bools:
         """Rows inside the training data, where rows like them had a real chance of every level."""
         support, x = self.training.support, as_missing(x)
         assert support is not None
         propensity, scale = self.propensity(x), self.scale
         likely = supported(scale, propensity, np.array(scale.at)) if scale else propensity >= support.cutoffs
+        if self.compliance:
+            likely &= np.abs(predict_in_threads(self.compliance, x)) >= support.least_compliance
         return likely.all(axis=1) & ~outside(self.training.profile, x)
 
     def _mean(self, predictor: Predictor, x: Floats) -> Floats:
@@ -139,7 +152,7 @@ class Model:
         return self.training.unknowns.mean(predict, x) if self.training.unknowns else predict(x)
 
     def save(self, path: Path) -> None:
-        probe = _made_up_rows(self.encoding.categories)
+        probe = _probe_rows(self.encoding.categories)
         write_model(path, {"model": self, "probe": probe, "probe_effects": self.effects(probe)})
 
 
@@ -156,7 +169,7 @@ def model_and_format(path: Path) -> tuple[Model, int]:
     return model, version
 
 
-def _made_up_rows(categories: tuple[int, ...]) -> Floats:
+def _probe_rows(categories: tuple[int, ...]) -> Floats:
     random = np.random.default_rng(0)
     columns = [random.integers(n, size=PROBE_ROWS) if n else random.normal(size=PROBE_ROWS) for n in categories]
     rows = np.column_stack(columns).astype(np.float32)

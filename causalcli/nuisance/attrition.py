@@ -23,11 +23,11 @@ class Attrition:
 
     @cached_property
     def values(self) -> Floats:
-        return self.at(self.study.x, self.folds)
+        return self.at(self.study, self.folds)
 
-    def at(self, x: Floats, folds: Ints) -> Floats:
+    def at(self, study: Study, folds: Ints) -> Floats:
         """(rows, levels), floored as a propensity is."""
-        shares = observed_shares(self.study)
+        shares, x = observed_shares(self.study), _with_uptake(study).x
         each = (np.full(len(x), own) if isinstance(own, float) else own.at(x, folds)[:, 1] for own in self.by_level)
         return np.maximum(np.column_stack(list(each)), np.minimum(least_chance(self.study), shares / 20))
 
@@ -41,9 +41,20 @@ def fit_attrition(study: Study, folds: Ints, seed: int) -> Attrition:
         own_folds = np.unique(folds[rows], return_inverse=True)[1]
         if np.bincount(observed, minlength=2).min() < FEWEST_ROWS or own_folds.max() < 1:
             return shares[level]
-        return fit_propensity(replace(study.take(rows), level=observed, n_levels=2, scale=None), own_folds, seed)
+        return fit_propensity(
+            replace(_with_uptake(study.take(rows)), level=observed, n_levels=2, scale=None), own_folds, seed
+        )
 
     return Attrition(study, folds, workers.share(fit_level, range(study.n_levels)))
+
+
+def _with_uptake(study: Study) -> Study:
+    """Whether a row took the treatment may decide whether it has an outcome."""
+    if study.uptake is None:
+        return study
+    return replace(
+        study, x=np.column_stack([study.x, study.uptake.astype(np.float32)]), categories=(*study.categories, 0)
+    )
 
 
 def observed_shares(study: Study) -> Floats:

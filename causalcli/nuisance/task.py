@@ -15,7 +15,6 @@ from causalcli.nuisance.crossfit import CrossFitted, Estimated, OutOfFold, Recip
 from causalcli.nuisance.dose_propensity import fit_dose_propensity
 from causalcli.nuisance.fixed_effects import group_offsets
 from causalcli.nuisance.folds import assign_folds, default_fold_count
-from causalcli.nuisance.outliers import without_outliers
 from causalcli.nuisance.propensity import Known, fit_propensity, inverse_propensity, level_shares
 from causalcli.options import LearnOptions
 from causalcli.predictors.combine import side_by_side
@@ -23,6 +22,7 @@ from causalcli.predictors.predictor import Predictor
 from causalcli.regressors import DEFAULT_BASE
 from causalcli.regressors.contract import LevelInput, Memo, Params, TrainingSet, Value
 from causalcli.study.data import Study
+from causalcli.study.outliers import without_outliers
 
 DEFAULT_TRIALS = 60
 
@@ -128,7 +128,7 @@ class Task:
             assert self.study.uptake is not None
             known = self.study.known_propensity is not None
             shared = None if known else Subset(self.propensity, np.ones(len(self.study), bool))
-            options = LearnOptions(folds=self._fold_count, seed=self.seed)
+            options = LearnOptions(outcome_model="t", folds=self._fold_count, seed=self.seed)
             return Task(
                 self.study.with_outcome(self.study.uptake), options, given_propensity=shared, given_folds=self.folds
             )

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from causalcli.arrays import Floats
-from causalcli.predictors.combine import mix
+from causalcli.predictors.combine import Quadrature, mix
 from causalcli.predictors.predictor import Predictor
 from causalcli.serialize import stored
 from causalcli.study.doses.scale import DoseScale
@@ -36,6 +36,9 @@ class Response:
         """From a dose's knots to the doses that it reports."""
         at = np.array(scale.at)
         half_width = self.half_width and mix([(self.half_width, scale.nearness(at)[1:, 1:].T)])
+        if half_width and scale.in_void(at).any():  # There the curve may lie anywhere between its ends.
+            low, high = map(scale.exposure, scale.void_around(at[1:]))
+            half_width = Quadrature(half_width, mix([(self.means, (high - low).T)]))
         return Response(mix([(self.means, scale.exposure(at).T)]), len(at), self.has_baseline, half_width)
 
     @cached_property

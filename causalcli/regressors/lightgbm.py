@@ -164,3 +164,10 @@ BASE = Base(
     },
     stops_early=True,
 )
+
+
+def shapley_copy(x: Floats, categories: tuple[int, ...], y: Floats) -> Any:
+    """Trees that copy a function without noise. `predict(x, pred_contrib=True)` gives their Shapley values."""
+    coded = [column for column, count in enumerate(categories) if count]
+    settings = {**COMMON, "num_leaves": 8, "learning_rate": 0.2, "min_data_per_group": 10, "cat_smooth": 1, "cat_l2": 1}
+    return lightgbm.train(settings, lightgbm.Dataset(x, y, categorical_feature=coded, params=COMMON), 120)

@@ -43,7 +43,7 @@ def effects(result: Figures, treatment: str) -> Page:
     others = _other_averages(levels, treatment) if "att" in levels[0] else []
     slope, outcome, survival = result.get("average_slope"), result["outcome"], []
     if "horizon" in result:
-        outcome = f"{outcome} without {result['event']}, up to {result['horizon']:g}"
+        outcome = f"event-free {outcome} up to {result['horizon']:g}"
         cells = [
             [each["level"], _value(each["survival_difference"]), interval(each["survival_difference"])]
             for each in levels
@@ -67,16 +67,17 @@ def effects(result: Figures, treatment: str) -> Page:
 def _compliers(result: Figures, level: Figures) -> Page:
     offer, outcome, taken = result["instrument"], result["outcome"], level["level"]
     named = {
-        "late": f"{taken} on {outcome}, among compliers",
-        "first_stage": f"the offer on taking {taken}",
+        "late": f"{result['treatment']} on {outcome}, among compliers",
+        "first_stage": f"the offer on {result['treatment']}",
         "offer_effect": f"the offer on {outcome}",
     }
     whom = (
         f"The answer is about the compliers: the {abs(level['first_stage']['value']):.0%} of rows whose treatment the"
-        f" offer, {offer}, decides. It says nothing of those who would take it, or not, either way."
+        f" offer, {offer} = {result['offered']}, decides. It says nothing of those who would take it,"
+        " or not, either way."
     )
     return [
-        Heading(f"Average effect on {outcome} among compliers, against {result['control']}"),
+        Heading(f"Average effect of {taken} against {result['control']}, among compliers"),
         Grid(
             ["of", "effect", "95% interval"],
             [[words, _value(level[key]), interval(level[key])] for key, words in named.items()],

@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from causalcli.plain import plain, shown_fields
 
 SCHEMA_VERSION = 1
+DEEPEST = 8
 
 Document = dict[str, Any]
 
@@ -29,6 +30,8 @@ def figure_names(result: type, forward: Mapping[str, type]) -> list[str]:
     """The dotted path of each figure that a document of this class can have, with * for keys that the data names."""
 
     def paths(kind: Any, path: str) -> Iterator[str]:
+        if path.count(".") > DEEPEST:  # A tree holds trees.
+            return
         if dataclasses.is_dataclass(kind):
             hints = get_type_hints(kind, localns=forward)
             for name in shown_fields(kind):

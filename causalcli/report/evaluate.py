@@ -4,9 +4,8 @@ import math
 
 from causalcli.inference.estimate import Estimate
 from causalcli.plain import plain
-from causalcli.policy.value import PolicyValue
-from causalcli.report import averages, plots
-from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted, interval, p_text, with_error
+from causalcli.report import averages, brief, plans, plots
+from causalcli.report.page import Details, Grid, Heading, Page, Paragraph, formatted, p_text, with_error
 from causalcli.tables.names import listed
 from causalcli.workflows.evaluate.result import Evaluation, LevelEvaluation
 
@@ -14,20 +13,38 @@ DRIVERS = 5
 
 
 def page(result: Evaluation) -> Page:
-    figures = plain(result)
-    blocks: Page = [Paragraph(_conclusion(result), strong=True)]
+    figures, data = plain(result), result.plot_data
+    first = [brief.brief(figures, figures.get("policy"), data.sketch, data.binary)] if data and result.estimand else []
+    blocks: Page = [*first, *([Paragraph(words, strong=True)] if (words := _conclusion(result)) else [])]
     if result.mpehe is not None:
         blocks += _accuracy(result)
-    if result.verdict:
-        blocks += averages.effects(figures, "level")
-    blocks += [*averages.differences(figures), *averages.sensitivity(figures), *_placebo(result)]
-    if result.plot_data:
-        blocks.append(Details([Heading("Plots"), *plots.result_plots(figures, result.plot_data)]))
+    if result.estimand:
+        blocks += [*averages.effects(figures, result.treatment or "level"), *_plans(figures)]
+    blocks += [
+        *averages.differences(figures),
+        *_who_responds(result),
+        *averages.sensitivity(figures),
+        *_placebo(result),
+    ]
     if result.verdict:
         blocks += _ranking(result)
-    if result.policy:
-        blocks += _policy(result.policy, result)
-    return blocks + _who_responds(result)
+    return blocks + ([Details([Heading("Plots"), *plots.result_plots(figures, data)])] if data else [])
+
+
+def _plans(figures: averages.Figures) -> Page:
+    blocks: Page = []
+    if plan := figures.get("policy"):
+        offers = f" on whom to offer, by {figures['instrument']}" if "instrument" in figures else ""
+        others = {"the given policy": figures.get("over_given_policy")}
+        blocks += [
+            Heading(f"Following the recommendations{offers}"),
+            *plans.value("The model recommends", plan, figures, others),
+        ]
+    if curve := figures.get("gain_curve"):
+        blocks.append(plots.gain_curve(curve, "money" if figures["policy"]["in_money"] else figures["outcome"]))
+    if given := figures.get("given_policy"):
+        blocks += [Heading("Following the given policy"), *plans.value("It gives", given, figures)]
+    return blocks
 
 
 def _conclusion(result: Evaluation) -> str:
@@ -89,27 +106,6 @@ def _quintiles(level: LevelEvaluation) -> list[str]:
     ]
 
 
-def _policy(policy: PolicyValue, result: Evaluation) -> Page:
-    outcome, control = result.outcome, next(iter(policy.shares)) if policy.shares else result.control
-    rivals = {
-        f"the control ({control})": policy.over_control,
-        f"the best single {'level' if policy.shares else 'dose'} ({policy.best_level})": policy.over_best_level,
-        "what was given": policy.over_given,
-    }
-    rows = [[rival, _with_error(gain), interval(vars(gain))] for rival, gain in rivals.items()]
-    ranked = sorted((policy.shares or {}).items(), key=lambda item: -item[1])
-    shares = listed((f"{level} for {share:.0%}" for level, share in ranked if share >= 0.005), 5)
-    shares = shares if policy.shares else f"a mean dose of {formatted(policy.mean_dose)}"
-    value = _with_error(policy)
-    return [
-        Heading(
-            f"Following the recommendations{f' on whom to offer, by {result.instrument}' * bool(result.instrument)}"
-        ),
-        Paragraph(f"The model recommends {shares}, {policy.purpose}. The mean {outcome} would be {value}."),
-        Grid(["compared with", "gain per row", "95% interval"], rows),
-    ]
-
-
 def _who_responds(result: Evaluation) -> Page:
     blocks: Page = []
     if result.drivers:
@@ -128,5 +124,5 @@ def _if_brief(result: Evaluation, blocks: Page) -> Page:
     return blocks if result.heterogeneity_found and len(result.levels) <= averages.FEW_LEVELS else [Details(blocks)]
 
 
-def _with_error(estimate: Estimate | PolicyValue | None) -> str:
+def _with_error(estimate: Estimate | None) -> str:
     return with_error(estimate.value, estimate.se) if estimate else "-"

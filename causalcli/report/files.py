@@ -7,7 +7,7 @@ from causalcli.report.document import SCHEMA_VERSION, Document, as_json
 from causalcli.report.html import as_html
 from causalcli.report.junit import as_junit
 from causalcli.report.markdown import as_markdown
-from causalcli.report.page import Grid, Heading, Page, Paragraph, unfolded
+from causalcli.report.page import Block, Brief, Grid, Heading, Page, Paragraph, unfolded
 from causalcli.tables.atomic import replacing
 
 SUFFIXES = (".html", ".md", ".json", ".xml")
@@ -48,5 +48,9 @@ def _with_remarks(page: Page, document: Document) -> Page:
     first: Page = [Grid(("status", "read this first"), urgent, (0, 1))] if urgent else []
     last: Page = [Heading("Notes"), Grid(("status", "remark"), calm, (0, 1))] if calm else []
     page = unfolded(page)
-    cut = next((place for place, block in enumerate(page, 1) if isinstance(block, Paragraph) and block.strong), 0)
+    cut = next((place for place, block in enumerate(page, 1) if _concludes(block)), 0)
     return page[:cut] + first + page[cut:] + last
+
+
+def _concludes(block: Block) -> bool:
+    return isinstance(block, Brief) or (isinstance(block, Paragraph) and block.strong)

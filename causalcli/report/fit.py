@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from causalcli.report import averages, plots
+from causalcli.plain import plain
+from causalcli.report import averages, brief, plots
 from causalcli.report.page import Details, Grid, Heading, Page, Paragraph
 from causalcli.results.plot_data import PlotData
 from causalcli.tables.names import listed
@@ -18,7 +19,9 @@ def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
     doubts = averages.sensitivity(summary)
     asked = "benchmarked" in summary or "negative_control_outcome" in summary
     pictures = plots.result_plots(summary, plot_data) if plot_data else []
+    first = [brief.brief(summary, plain(plot_data.plan), plot_data.sketch, plot_data.binary)] if plot_data else []
     return [
+        *first,
         *averages.effects(summary, summary["treatment"]),
         Paragraph(summary["verdict"], strong=True),
         *averages.differences(summary),

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from causalcli.report.page import Block, Grid, Heading, Page, Paragraph
+from causalcli.report.page import Block, Brief, Grid, Heading, Page, Paragraph
 from causalcli.tables.names import printable
 
 # Markup anywhere, what starts a bare link, and what starts a list.
@@ -21,6 +21,12 @@ def _block(block: Block) -> str | None:
             return f"## {_text(text)}"
         case Paragraph(text, strong):
             return f"**{_text(text)}**" if strong else _text(text)
+        case Brief(advice, answers):
+            lists = (
+                "\n".join([f"**{_text(question)}**\n", *(f"- {_text(line)}" for line in lines)])
+                for question, lines in answers
+            )
+            return "\n\n".join([f"**{_text(advice)}**", *lists])
         case Grid(header, rows, text_columns):
             rule = ("---" if column in text_columns else "--:" for column in range(len(header)))
             return "\n".join([_row(map(_text, header)), _row(rule), *(_row(map(_text, row)) for row in rows)])

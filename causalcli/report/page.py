@@ -34,13 +34,22 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Brief:
+    """The first screen of a report file, for the person who decides."""
+
+    advice: str
+    answers: Sequence[tuple[str, Sequence[str]]]
+    """Each question, and the lines that answer it."""
+
+
+@dataclass(frozen=True)
 class Details:
     """Shown in report files, and left out of the terminal."""
 
     blocks: Sequence["Block"]
 
 
-Block = Heading | Paragraph | Grid | Plot | Details
+Block = Heading | Paragraph | Grid | Plot | Brief | Details
 Page = list[Block]
 
 

@@ -11,6 +11,7 @@ from causalcli.diagnostics.balance import Imbalance
 from causalcli.inference.estimands import WHOM
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
 from causalcli.report.averages import effect_of
+from causalcli.report.brief import named
 from causalcli.report.page import Plot
 from causalcli.results.plot_data import Axis, CurvePlotData, DesignPlotData, PlotData, SurvivalPlotData
 from causalcli.tables.names import printable
@@ -24,9 +25,10 @@ TERMS = 15
 def result_plots(result: Mapping[str, Any], data: PlotData) -> list[Plot]:
     """`result` is as in JSON."""
     levels, estimand = [each["level"] for each in result["levels"]], result.get("estimand")
+    levels = [named({"treatment": result["treatment"]}, level) for level in levels] if estimand else levels
     effects = [effect_of(each, estimand) for each in result["levels"]]
     shown = [_average_effects(levels, effects, result["outcome"], WHOM[estimand])] if estimand else []
-    shown = _dose_plots(data.curves, result["outcome"]) if data.curves else shown
+    shown = _dose_plots(data.curves, result["treatment"], result["outcome"]) if data.curves else shown
     shown += [_survival(data.survival, result["outcome"])] if data.survival else []
     shown.append(_effect_distribution(levels, data.effects))
     shown += [_effects_against(levels, data.effects, data.truth, data.axis)] if data.axis else []
@@ -47,7 +49,7 @@ def _average_effects(levels: Sequence[str], effects: Sequence[Mapping[str, Any]]
     return Plot(f"Average effects {whom}, against the control, with 95% intervals.", draw)
 
 
-def _dose_plots(curves: CurvePlotData, outcome: str) -> list[Plot]:
+def _dose_plots(curves: CurvePlotData, treatment: str, outcome: str) -> list[Plot]:
     value, lower, upper = np.array([(each.value, each.lower, each.upper) for each in curves.means]).T
     heap = (curves.doses == 0) & curves.heaped
 
@@ -59,15 +61,20 @@ def _dose_plots(curves: CurvePlotData, outcome: str) -> list[Plot]:
         axes.vlines(curves.doses[heap], lower[heap], upper[heap], color=PALE, linewidth=4)
         axes.plot(curves.doses[heap], value[heap], "o", color=BLUE)
         axes.set_ylabel(f"mean {_short(outcome)}")
-        below.hist(curves.given, 60, range=(curves.doses[0], curves.doses[-1]), color=GREY)
-        below.set(xlabel="dose", ylabel="rows", yticks=[])
+        below.hist(
+            curves.given[(curves.given != 0) | (not curves.heaped)],
+            60,
+            range=(curves.doses[0], curves.doses[-1]),
+            color=GREY,
+        )
+        below.set(xlabel=_short(treatment), ylabel="rows", yticks=[])
 
     def of_rows(figure: Any) -> None:
         assert curves.rows is not None
         figure.set_size_inches(WIDTH, 3)
         axes = figure.subplots()
         axes.plot(curves.doses, curves.rows.T, color=BLUE, alpha=0.5, linewidth=0.9)
-        axes.set(xlabel="dose", ylabel=f"mean {_short(outcome)}")
+        axes.set(xlabel=_short(treatment), ylabel=f"mean {_short(outcome)}")
 
     shown = [
         Plot("The mean outcome if everybody were given each dose, with its 95% band; and the doses given.", average)
@@ -91,10 +98,38 @@ def _survival(curves: SurvivalPlotData, outcome: str) -> Plot:
     )
 
 
+def gain_curve(curve: Mapping[str, Any], unit: str) -> Plot:
+    spent = [point["spent"] for point in curve["points"]]
+    value, lower, upper = (
+        [point["gain"].get(key, math.nan) for point in curve["points"]] for key in ("value", "lower", "upper")
+    )
+    across = "rows treated" if curve["in_rows"] else "spent"
+
+    def draw(figure: Any) -> None:
+        figure.set_size_inches(WIDTH, 3)
+        axes = figure.subplots()
+        axes.fill_between(spent, lower, upper, color=PALE, alpha=0.6, linewidth=0)
+        axes.plot(spent, value, color=BLUE)
+        axes.axvline(curve["stops_paying"], color=ORANGE, linestyle="--")
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        axes.set(xlabel=across, ylabel=f"gain, in {_short(unit)}")
+
+    stops = f"The model expects more to stop paying at {curve['stops_paying']:,.0f} {across} (dashed)."
+    return Plot(f"The gain over the control at each budget, with its 95% band. {stops}", draw)
+
+
 def design_plots(plot_data: DesignPlotData) -> list[Plot]:
     worst = sorted(plot_data.balance, key=lambda each: -max(each.before, each.after))[:TERMS]
     overlap = (
-        [] if plot_data.propensity is None else [_overlap(plot_data.labels, plot_data.propensity, plot_data.level)]
+        []
+        if plot_data.propensity is None
+        else [
+            _overlap(
+                [named({"treatment": plot_data.column}, label) for label in plot_data.labels],
+                plot_data.propensity,
+                plot_data.level,
+            )
+        ]
     )
     return overlap + ([_balance(worst)] if worst else [])
 

@@ -33,7 +33,10 @@ class Answers:
     """Those that belong to no single level."""
 
     estimand: str | None = None
+    randomized: bool | None = None
     instrument: str | None = None
+    offered: str | None = None
+    """The instrument's value that counts as the offer."""
     event: str | None = None
     horizon: float | None = None
     average_slope: Estimate | None = None
@@ -112,10 +115,14 @@ class Inquiry:
             notices.append(Notice("weak-offer", message))
         answers = Answers(
             estimand=population.estimand,
+            randomized=self.inputs.study.known_propensity is not None or None,
             instrument=options.instrument,
+            offered=self.inputs.encoding.assigned[1] if options.instrument else None,
             event=options.event,
             horizon=options.horizon,
-            control_mean=None if options.instrument else estimate(design.score({0: 1.0}), design.study),
+            control_mean=None
+            if options.instrument
+            else estimate(design.score({0: 1.0}), design.study).within(design.study.ceiling),
             pairs=pairs(design, labels, population.estimand) if self.questions.pairs else None,
             average_slope=estimate(design.slope(), design.study) if isinstance(design, DoseResponse) else None,
             benchmarked=self.benchmarked or None,

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
+from causalcli.decisions.trees.rule import Branch
+from causalcli.decisions.value import PolicyValue
 from causalcli.designs.censored import curve_times, survival_design
 from causalcli.designs.design import Design
 from causalcli.designs.dose import DoseResponse
@@ -62,6 +64,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class DesignPlotData:
+    column: str
     labels: tuple[str, ...]
     propensity: Floats | None
     """None for a dose."""
@@ -99,6 +102,10 @@ class PlotData:
     rankings: list[Ranking] | None = None
     curves: CurvePlotData | None = None
     survival: SurvivalPlotData | None = None
+    binary: bool = False
+    plan: PolicyValue | None = None
+    """Of a fit's out-of-fold recommendations."""
+    sketch: Branch | None = None
 
 
 def effects_plot_data(effects: Floats, truth: Floats | None, against: Against | None) -> PlotData:
@@ -111,13 +118,26 @@ def design_plot_data(design: Design, encoding: Encoding) -> DesignPlotData:
     study, propensity = design.study, design.propensity
     rows = sample_rows(len(study), 4 * ROWS, seed=0)
     imbalances = balance(study, design.inverse, partial(feature_words, encoding))
-    return DesignPlotData(encoding.assigned, None if study.scale else propensity[rows], study.level[rows], imbalances)
+    return DesignPlotData(
+        encoding.options.instrument or encoding.options.treatment,
+        encoding.assigned,
+        None if study.scale else propensity[rows],
+        study.level[rows],
+        imbalances,
+    )
 
 
 def with_design(data: PlotData, design: Design, encoding: Encoding, rankings: list[Ranking]) -> PlotData:
     overlap = design_plot_data(design, encoding)
     curves = _curves(design) if isinstance(design, DoseResponse) else None
-    return replace(data, design=overlap, rankings=rankings, curves=curves, survival=_survival(design, encoding))
+    return replace(
+        data,
+        design=overlap,
+        rankings=rankings,
+        binary=design.study.binary,
+        curves=curves,
+        survival=_survival(design, encoding),
+    )
 
 
 def _curves(design: DoseResponse) -> CurvePlotData:
@@ -126,7 +146,10 @@ def _curves(design: DoseResponse) -> CurvePlotData:
     doses = scale.warp.undone(np.linspace(low, high, CURVE_DOSES)) if scale.step else scale.knots
     design = design.at(np.append(doses, [0.0] * (scale.heap is not None)))
     at = np.array(design.study.dosing[0].at)
-    means = [estimate(design.score({level: 1.0}), design.study) for level in np.argsort(at).tolist()]
+    means = [
+        estimate(design.score({level: 1.0}), design.study).within(design.study.ceiling)
+        for level in np.argsort(at).tolist()
+    ]
     return CurvePlotData(np.sort(at), means, given[sample_rows(len(given), 4 * ROWS, 0)], scale.heap is not None)
 
 

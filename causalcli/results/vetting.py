@@ -6,6 +6,7 @@ from causalcli.designs import design_of
 from causalcli.designs.censored import with_pseudo_outcomes
 from causalcli.diagnostics.assignment import contradiction
 from causalcli.diagnostics.leaks import refuse_leaks
+from causalcli.diagnostics.offers import REVERSAL_REMEDY, reversal
 from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.errors import DataError
 from causalcli.inference.estimands import Comparison
@@ -45,8 +46,13 @@ def vetted(inputs: Inputs, mend: bool = False) -> Inputs:
 
 
 def refuse_weak_offer(task: Task, encoding: Encoding) -> None:
-    """Where the first stage may be zero, the interval for the compliers has no ends."""
-    if task.study.uptake is not None and not (moved := Comparison(design_of(task.uptake), 1).effect).excludes_zero:
+    """Where the first stage may be zero, the interval for the compliers has no ends. Nor may it change sign."""
+    if task.study.uptake is None:
+        return
+    first_stage = design_of(task.uptake)
+    if finding := reversal(first_stage, encoding):
+        raise DataError(f"{finding} {REVERSAL_REMEDY}")
+    if not (moved := Comparison(first_stage, 1).effect).excludes_zero:
         options = encoding.options
         raise DataError(
             f"The offer {quoted(options.instrument or '')} does not measurably move {quoted(options.treatment)}:"

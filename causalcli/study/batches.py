@@ -13,6 +13,7 @@ from causalcli.notices import Notice
 from causalcli.options import ReadOptions
 from causalcli.study.doses.knots import doses_in
 from causalcli.study.encoding import Encoding, Novelties
+from causalcli.study.units import costs_in
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.names import listed, quoted
@@ -24,6 +25,7 @@ class Batch(NamedTuple):
     kept: pa.Table
     x: Floats
     dose: Floats | None
+    costs: Floats
 
 
 class CovariateBatches:
@@ -51,6 +53,7 @@ class CovariateBatches:
         self.novelties = Novelties(unreadable={} if lenient else None)
         self.dose: str | None = None
         """A column to read each row's own dose from."""
+        self.costs: list[str] = []
 
     def __iter__(self) -> Iterator[tuple[pa.Table, Floats]]:
         return ((batch.kept, batch.x) for batch in self.in_full())
@@ -58,7 +61,7 @@ class CovariateBatches:
     def in_full(self) -> Iterator[Batch]:
         rows, table = range(0), self.table
         for batch in table.batches(
-            [*self.keep, *filter(None, [*self.names, self.dose])] or table.columns[:1], self._rows
+            [*self.keep, *self.costs, *filter(None, [*self.names, self.dose])] or table.columns[:1], self._rows
         ):
             rows = range(rows.stop, rows.stop + batch.num_rows)
             x = np.empty((len(rows), len(self.names)), np.float32)
@@ -68,12 +71,13 @@ class CovariateBatches:
                 counts = np.count_nonzero(((x < self._seen[0]) | (x > self._seen[1])) & np.isfinite(x), axis=0)
                 self.novelties.out_of_range += Counter(dict(zip(self.encoding.names, counts.tolist(), strict=True)))
             dose = self._doses(Column(self.dose, arrow.whole(batch[self.dose]), table, rows)) if self.dose else None
-            yield Batch(batch.select(self.keep), x, dose)
+            costs = [costs_in(Column(name, arrow.whole(batch[name]), table, rows)) for name in self.costs]
+            yield Batch(batch.select(self.keep), x, dose, np.reshape(costs, (len(costs), len(x))).T)
 
     def _doses(self, column: Column) -> Floats:
         scale, dose = self.encoding.levels.scale, doses_in(column)
         assert scale is not None
-        column.refuse_any(scale.beyond(dose), scale.beyond_words)
+        self.novelties.far_doses += int(scale.beyond(dose).sum())
         return dose
 
     @property

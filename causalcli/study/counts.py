@@ -18,20 +18,20 @@ def as_people(study: Study, search: bool) -> tuple[Study, Ints, list[Notice]]:
     """The study that is estimated on, and the row that each of its rows came from. `search` allows clustering."""
     rows: Ints = np.arange(len(study))
     notices = []
-    if study.event is None and _holds_means(study):
-        if np.nanmin(study.y) >= 0 and np.nanmax(study.y) <= 1:
+    if _holds_means(study):
+        if study.ceiling is None and np.nanmin(study.y) >= 0 and np.nanmax(study.y) <= 1:
             study, rows = _as_events(study)
             notices = [Notice("rates", "Each outcome is read as the share of its --count with the event.", "note")]
         elif search and study.cluster is None:
             study = replace(study, cluster=rows)
-            notices = [clustered_notice("Each outcome is a mean, whose spread the table lacks", rows)]
+            notices = [clustered_notice("Each row's people share one outcome, as if it were their mean", rows)]
     study, source = _dealt(study)
     return study, rows[source], notices
 
 
 def _holds_means(study: Study) -> bool:
     """Whether each outcome is the mean of its row's people: like people at one level would not all agree."""
-    if study.count is None or study.binary or study.count @ (study.count > 1) < study.people / 2:
+    if study.count is None or study.count @ (study.count > 1) < study.people / 2:
         return False
     cell = np.unique(row_hashes(replace(study, y=np.zeros(len(study)), count=None)), return_inverse=True)[1]
     value = np.unique(study.y, return_inverse=True)[1]

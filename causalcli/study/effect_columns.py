@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from causalcli.arrays import Floats
+from causalcli.arrays import Floats, contrasts
 from causalcli.errors import DataError, UsageError
+from causalcli.study.encoding import Encoding
 from causalcli.study.level_columns import in_level_order, level_named_by
 from causalcli.study.loading import Inputs
 from causalcli.tables.column import Column
 from causalcli.tables.names import listed, normalize, quoted
+from causalcli.tables.spellings import Lookup
 from causalcli.tables.table import Table
 
 PREDICTED = "cate_"
@@ -50,10 +52,20 @@ def truth_columns(table: Table, levels: Sequence[str], stated: Sequence[str] = (
     return in_level_order(((level_named_by(name, levels), name) for name in names), levels) or names
 
 
+def truth_levels(table: Table, encoding: Encoding) -> Sequence[str]:
+    """A dose's true effects may be against another dose, if the control is among them."""
+    doses = list(columns_by_level(table, TRUE)) if encoding.levels.scale else []
+    return encoding.labels if Lookup(doses).code(encoding.labels[0]) >= 0 else encoding.labels[1:]
+
+
+def against_control(effects: Floats, levels: Sequence[str]) -> Floats:
+    return contrasts(effects) if effects.shape[1] > len(levels) else effects
+
+
 def true_effects(inputs: Inputs, stated: Sequence[str] = ()) -> Floats | None:
     """(rows, levels - 1) for the study's rows."""
-    names = truth_columns(inputs.table, inputs.encoding.labels[1:], stated)
-    return effects_in(map(inputs.column, names)) if names else None
+    names = truth_columns(inputs.table, truth_levels(inputs.table, inputs.encoding), stated)
+    return against_control(effects_in(map(inputs.column, names)), inputs.encoding.labels[1:]) if names else None
 
 
 def effects_in(columns: Iterable[Column]) -> Floats:

@@ -29,6 +29,7 @@ class Novelties:
     unseen: Counter[str] = field(default_factory=Counter)
     newly_missing: Counter[str] = field(default_factory=Counter)
     out_of_range: Counter[str] = field(default_factory=Counter)
+    far_doses: int = 0
     unreadable: dict[str, str] | None = None
     """If given, it gathers why columns cannot be read, and they are not refused."""
 
@@ -36,6 +37,7 @@ class Novelties:
         self.unseen += other.unseen
         self.newly_missing += other.newly_missing
         self.out_of_range += other.out_of_range
+        self.far_doses += other.far_doses
 
     def notices(self) -> list[Notice]:
         kinds = [
@@ -51,11 +53,12 @@ class Novelties:
                 self.out_of_range,
             ),
         ]
+        far = f"The slope is left empty in {counted(self.far_doses)}, whose dose is over 5% beyond the training range."
         return [
             Notice(code, f"{text}: {listed(f'{quoted(name)} in {counted(rows)}' for name, rows in counts.items())}.")
             for code, text, counts in kinds
             if counts
-        ]
+        ] + [Notice("far-doses", far)] * bool(self.far_doses)
 
 
 @stored("encoding")

@@ -69,6 +69,9 @@ class Levels:
         if self.edges and self.doses:
             values = column.numbers()
             return np.where(np.isnan(values), -1, np.argsort(self.doses)[np.searchsorted(self.edges, values)])
+        return self.codes_of_labels(column)
+
+    def codes_of_labels(self, column: Column) -> Ints:
         codes, labels = column.labels()
         lookup = spellings.Lookup(self.labels, column.decimal, self.exact)
         found = np.array([*map(lookup.code, labels), -1])

@@ -19,6 +19,9 @@ def events_in(event: Column, time: Column, times: Floats) -> Bools:
     values = event.numbers("--event needs 1 for the event, and 0 where the time is censored.", flags=True)
     wrong = ~np.isin(values, (0, 1)) & ~(np.isnan(values) & np.isnan(times))
     event.refuse_any(wrong, "is not 0 or 1. --event needs 1 for the event, and 0 where the time is censored.")
+    blank, censored = np.isnan(times), values == 0
+    if censored.any() and blank[censored].mean() > 0.5 + blank[~censored].sum() / max((~censored).sum(), 1) / 2:
+        time.refuse_any(blank & censored, "is no time. A censored row needs one too: how long it has been followed.")
     return values == 1
 
 
@@ -40,6 +43,8 @@ def within_horizon(
             f" the event. Give {works} or less."
         )
     event = event & (times <= horizon)
+    if (times[known] >= horizon).all():
+        raise DataError(f"No time ends before --horizon {horizon:g}, so every row would count alike. Give a later one.")
     if not event.any():
         raise DataError(f"No row has the event by --horizon {horizon:g}. Check --event, or give a later horizon.")
     return np.minimum(times, horizon), event

@@ -49,6 +49,12 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
     if untreated := int((~kept).sum()):
         lacking_words = "an offer or a treatment" if levels.uptake else "a treatment"
         notices.append(Notice("no-treatment", f"Left out for lack of {lacking_words}: {counted(untreated)}."))
+    if levels.scale and (far := kept & levels.scale.beyond(doses_in(treatments[0]))).any():
+        message = f"Left out for a dose far beyond all the others: {counted(int(far.sum()))}"
+        notices.append(
+            Notice("stray-doses", f"{message} (see {treatments[0].place(int(far.argmax()))}). Correct any slip.")
+        )
+        kept &= ~far
     y = np.full(len(level), np.nan)
     y[kept] = outcomes_in(column(options.outcome).where(kept))
     weight, count = np.ones(len(level)), np.ones(len(level))
@@ -86,8 +92,10 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
         )
     lacking = np.bincount(level, count * ~observed).astype(int).tolist()
     if found := [f"{counted(n)} of {quoted(label)}" for label, n in zip(levels.labels, lacking, strict=True) if n]:
-        found = [counted(sum(lacking))] if levels.scale else found
-        message = "The effects are for everybody, taking the covariates and the level to explain who has an outcome."
+        found = [counted(sum(lacking))] if levels.scale or levels.uptake else found
+        causes = "the covariates, the offer and uptake" if levels.uptake else "the covariates and the level"
+        whom = "all compliers" if levels.uptake else "everybody"
+        message = f"The effects are for {whom}, taking {causes} to explain who has an outcome."
         notices.append(Notice("no-outcome", f"The outcome is missing in {listed(found)}. {message}"))
     weight, known = weight / weight.mean(), None
     if shares := options.propensity:
@@ -166,3 +174,9 @@ def _refuse_small_levels(
                 f"Level {quoted(label)} lies in one cluster, and each level needs two."
                 " Check --cluster, or remove or merge the level."
             )
+
+
+def costs_in(column: Column) -> Floats:
+    costs = column.numbers("--cost needs a number in every row.")
+    column.refuse_any(~(costs >= 0), "is no cost. --cost needs a number of 0 or more in every row.")
+    return costs

@@ -10,8 +10,11 @@ import numpy as np
 
 from causalcli import __version__
 from causalcli.arrays import Floats, Ints, sample_rows, weighted_sd
+from causalcli.decisions.objective import stated_direction
+from causalcli.decisions.value import Valuer
 from causalcli.designs import design_of
 from causalcli.designs.design import Design, unsupported_share
+from causalcli.designs.instrumented import UNMOVED, Instrumented
 from causalcli.diagnostics.drift import profile_of
 from causalcli.diagnostics.fingerprint import fingerprint
 from causalcli.errors import DataError, UsageError
@@ -32,16 +35,17 @@ from causalcli.model.model import Model, Support, Training
 from causalcli.model.unknowns import Unknowns
 from causalcli.notices import Notice
 from causalcli.nuisance.task import Task
-from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import FitOptions, LearnOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.plain import plain
-from causalcli.policy.objective import stated_direction
 from causalcli.predictors.combine import on_columns
+from causalcli.predictors.predictor import predict_in_threads
 from causalcli.predictors.response import Response
 from causalcli.regressors import DEFAULT_BASE
 from causalcli.regressors.contract import Params
 from causalcli.results.answers import Answers, Inquiry, columns_asked, grouped
 from causalcli.results.groups import Groupable, members_of
 from causalcli.results.levels import LevelResult
+from causalcli.results.plans import objective_of, offers_and_effects, sketch_of
 from causalcli.results.plot_data import (
     Against,
     PlotData,
@@ -61,7 +65,7 @@ from causalcli.tables.sources import Source
 from causalcli.tables.writers import table_writer, with_columns
 
 LIBRARIES = ("numpy", "scipy", "pyarrow", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
-SPREAD_ROWS = 20_000
+SPREAD_ROWS, AVERAGED_ROWS = 20_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,8 @@ def fit(
     if summarise and held_out is not None:
         design = held_out_design(task, learnt)
         support = _support(cross_fitted(task), design)
+        if isinstance(design, Instrumented):
+            support = replace(support, least_compliance=UNMOVED * abs(float(design.compliance.mean())))
         population = population_of(design, encoding, options)
         calibration = verdict(population.design, held_out[population.rows], task.folds[population.rows])
         summary = _with_estimates(
@@ -157,6 +163,8 @@ def fit(
         rows = Groupable(encoding.labels[1:], held_out, task.study.weight, None, population, places)
         summary = replace(summary, **grouped([rows.grouping(*each) for each in members.items()]))
         plot_data = _plot_data(inputs, design, population, held_out, task.folds, axis) if plots else None
+        if plot_data and not scale:
+            plot_data = _with_plan(plot_data, inputs, design, held_out, direction)
     response, profile = response_of(task, learnt), profile_of(task.study.x, task.study.categories)
     if scale and not support:  # Recommendations need it.
         support = _support(
@@ -166,7 +174,11 @@ def fit(
         plot_data = with_rows(
             plot_data, task.study.dosing[0], response.means.predict(task.study.x[shown_rows(task.study.x)])
         )
-    training = Training(profile, fingerprint(inputs.records.complete()), support, Unknowns.of(task.study, response))
+    some = task.study.take(sample_rows(len(task.study), AVERAGED_ROWS, seed=0))
+    averages = np.average(predict_in_threads(response.effects, some.x), axis=0, weights=some.weight)
+    training = Training(
+        profile, fingerprint(inputs.records.complete()), support, Unknowns.of(task.study, response), averages
+    )
     compliance = None if task.study.uptake is None else compliance_of(task)
     model = Model(
         encoding,
@@ -249,6 +261,14 @@ def _plot_data(
         truth = true_effects(inputs)
     ranked = rankings(population.design, effects[population.rows], folds[population.rows])[0]
     return with_design(effects_plot_data(effects, truth, against), design, encoding, ranked)
+
+
+def _with_plan(data: PlotData, inputs: Inputs, design: Design, effects: Floats, direction: int | None) -> PlotData:
+    design, effects = offers_and_effects(design, effects)
+    objective, encoding = objective_of(ObjectiveOptions(), inputs, direction), inputs.encoding
+    choice = objective.recommend(effects)[0]
+    plan = Valuer(design, objective, encoding.assigned, design.study.people).value(choice, encoding.options.outcome)
+    return replace(data, plan=plan, sketch=sketch_of(inputs, choice))
 
 
 def _versions() -> dict[str, str]:

@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from running import run, succeed
 from tabular import as_text, changed, clean, cycle, saved, study_of, write_workbook
 
+from causalcli.decisions import allocation
 from causalcli.errors import DataError
 from causalcli.options import ReadOptions
-from causalcli.policy import allocation
 from causalcli.serialize import serialize
 from causalcli.tables import spool
 from causalcli.tables.column_cache import ColumnCache

@@ -177,7 +177,7 @@ def test_one_huge_value_does_not_flatten_the_rest(study):
         ({}, {"features": ("z*",)}, "no column 'z\\*'"),
         ({}, {"features": ("outcome",)}, "cannot be a covariate"),
         ({}, {"features": ("member:income",)}, "backwards"),
-        ({}, {"weight": "outcome"}, "two of"),
+        ({}, {"weight": "outcome"}, "two roles"),
         ({"income": cycle(1)}, {"features": ("income",)}, "No column is left.*constant"),
         ({"treatment": cycle("a")}, {}, "only the level 'a'"),
         (changed("treatment", {4: "9", 5: "9", 6: "9"}), {}, "'9' has 3 rows.*line 6"),

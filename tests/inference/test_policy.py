@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import linprog
 from worlds import world
 
-from causalcli.policy.allocation import allocate, gain_of, spent
-from causalcli.policy.objective import Objective
-from causalcli.policy.value import policy_value
+from causalcli.decisions.allocation import allocate, gain_of, spent
+from causalcli.decisions.objective import Objective, Quota
+from causalcli.decisions.value import Valuer
 
 
 def knapsack(seed, rows, levels):
@@ -46,7 +46,7 @@ def test_a_free_level_needs_no_budget():
 def test_costs_and_direction_change_the_choice():
     effects = np.array([[1.0, 1.5], [-1, -2], [0.1, 0]])
     assert Objective(1, np.zeros(3)).recommend(effects)[0].tolist() == [2, 0, 1]
-    assert Objective(1, np.zeros(3), budget=1).recommend(effects)[0].tolist() == [2, 0, 0]
+    assert Objective(1, np.zeros(3), budget=Quota(1, False)).recommend(effects)[0].tolist() == [2, 0, 0]
     choice, gain = Objective(1, np.array([0, 0.2, 1])).recommend(effects)
     assert (choice.tolist(), gain.tolist()) == ([1, 0, 0], [0.8, 0, 0])
     choice, gain = Objective(-10, np.array([0, 0.2, 1])).recommend(effects)
@@ -57,7 +57,7 @@ def test_costs_and_direction_change_the_choice():
 def test_policy_values_match_the_truth(objective):
     design, truth = world(0, rows=20_000)
     choice, gain = objective.recommend(truth)
-    value = policy_value(design, choice, objective, "012", 20_000, "")
+    value = Valuer(design, objective, "012", 20_000).value(choice, "")
     net = objective.worth * np.column_stack([np.zeros(20_000), truth]) - objective.costs
     assert int(value.best_level) == net.mean(axis=0).argmax()
     for estimate, true in [
@@ -70,7 +70,9 @@ def test_policy_values_match_the_truth(objective):
 
 
 def test_recommending_the_best_level_to_all_gains_exactly_nothing_over_it():
-    gain = policy_value(
-        world(1)[0], np.full(2000, 2), Objective(0.3, np.array([0, 0.1, 0.1])), "012", 2000, ""
-    ).over_best_level
+    gain = (
+        Valuer(world(1)[0], Objective(0.3, np.array([0, 0.1, 0.1])), "012", 2000)
+        .value(np.full(2000, 2), "")
+        .over_best_level
+    )
     assert (gain.value, gain.lower, gain.upper) == (0, 0, 0)

@@ -51,7 +51,6 @@ def test_costs_in_other_units_are_pointed_out(shop, saved):
     [
         ("--budget 5", "--recommend"),
         ("--recommend --cost mail=1", "'ad', 'call'"),
-        ("--recommend --cost ad=cheap", "number"),
         ("--recommend --cost control=1", "beyond it"),
         ("--recommend --budget -1", "0 or more"),
         ("--recommend --budget nan", "0 or more"),

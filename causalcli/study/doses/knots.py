@@ -8,6 +8,7 @@ import numpy as np
 from causalcli.arrays import Floats, sample_rows
 from causalcli.errors import DataError, UsageError
 from causalcli.study.doses.scale import MARGIN, RANKS, DoseScale, Warp, dose_label
+from causalcli.study.outliers import outlier_limit
 from causalcli.tables.column import Column
 from causalcli.tables.names import counted, normalize, quoted
 from causalcli.tables.numbers import number
@@ -44,6 +45,9 @@ def typed_doses(typed: Sequence[str], flag: str) -> tuple[float, ...]:
 def learn_scale(column: Column, control: float | None, at: Sequence[float]) -> DoseScale:
     doses = doses_in(column)
     doses = np.sort(doses[~np.isnan(doses)])
+    if len(doses):
+        centre, limit = outlier_limit(doses)
+        doses = doses[np.abs(doses - centre) <= limit]
     if len(doses) < FEWEST_ROWS or doses[STRATUM_ROWS - 1] == doses[-STRATUM_ROWS]:
         varied = f"has {counted(len(doses), 'value')}" if len(doses) < FEWEST_ROWS else "barely varies"
         found = "is the same in every row" if len(doses) and doses[0] == doses[-1] else varied
@@ -129,15 +133,16 @@ def _rounded_quantiles(doses: Floats) -> Floats:
 
 def _warp(doses: Floats, quantiles: Floats) -> Warp:
     """The one under which the doses are spread most evenly. A plainer one is kept unless it is clearly worse."""
-    some = doses[sample_rows(len(doses), 5000, 0)]
+    some = np.unique(doses[sample_rows(len(doses), 5000, 0)])  # A heap would draw all the knots to itself.
     ends = quantiles[[0, -1]]
     tried = [
         Warp(centre, np.ptp(ends) * share)
         for centre in quantiles[[0, 50, -1]].tolist()
         for share in 3.0 ** -np.arange(-1, 8)
     ]
+    plainness = 0.1 + 1 / len(some)
     return max(
-        tried, key=lambda warp: np.log(warp.slope(some) / np.ptp(warp(ends))).mean() + 0.1 * math.log(warp.spread)
+        tried, key=lambda warp: np.log(warp.slope(some) / np.ptp(warp(ends))).mean() + plainness * math.log(warp.spread)
     )
 
 

@@ -11,6 +11,9 @@ from causalcli.serialize import stored
 
 MARGIN = 0.05
 """A curve may be read this far beyond the training range, as a share of it."""
+VOID, THIN_TAIL = 0.1, 3
+"""A stretch holds no doses if it has under 1% of the rows, and spans this share of the warped range. The outermost may
+be so many times as long."""
 RANKS = np.linspace(0, 1, 101)
 
 
@@ -103,7 +106,26 @@ class DoseScale:
         """(doses, knots): a curve's value at a dose is this mix of its values at the knots."""
         inside, beyond, (a, b, c, d) = self._place(dose)
         values = ((a * inside + b) * inside + c) * inside + d + beyond * ((3 * a * inside + 2 * b) * inside + c)
+        if self.heap is not None:  # Between the heap and the other doses, the curve runs straight.
+            end = self.order[np.abs(self.knots[self.order]).argmin()]
+            share = dose / (self.knots[end] or 1.0)
+            between = (share > 0) & (share < 1) & (self.quantiles[0] * self.quantiles[-1] > 0)
+            values[between] = np.outer(share[between], [1, -1]) @ np.eye(len(self.knots))[[end, self.heap]]
+            values[between, self.heap] += 1
         return self._with_heap(values, dose)
+
+    def void_around(self, dose: Floats) -> tuple[Floats, Floats]:
+        """The ends of the stretch without doses that each lies in; or the dose itself, twice."""
+        marks = np.sort(np.append(self.quantiles, [0.0] * (self.heap is not None)))
+        places, after = self.warp(marks), np.searchsorted(marks, dose).clip(1, len(marks) - 1)
+        spans = np.diff(places) / (places[-2] - places[1] or 1.0)
+        spans[[0, -1]] /= np.where(self.in_heap(marks[[0, -1]]), 1, THIN_TAIL)
+        share = (self.warp(dose) - places[after - 1]) / np.diff(places)[after - 1].clip(1e-300)
+        void = (spans[after - 1] > VOID) & (np.minimum(share, 1 - share) * spans[after - 1] > VOID / 10)
+        return np.where(void, marks[after - 1], dose), np.where(void, marks[after], dose)
+
+    def in_void(self, dose: Floats) -> Bools:
+        return np.not_equal(*self.void_around(dose))
 
     def gradient(self, dose: Floats) -> Floats:
         """The same for the curve's slope. At the heap it is the slope beside it."""

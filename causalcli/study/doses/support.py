@@ -11,13 +11,11 @@ RARE = 0.02
 TAIL = 0.025
 """Recommendations leave out this share of such rows' doses, at either end."""
 CHOICES = 300
-VOID = 0.1
-"""A stretch holds no doses if it has under 1% of the rows, and spans this share of the warped range."""
 
 
 def supported(scale: DoseScale, propensity: Floats, doses: Floats) -> Bools:
     """(rows, doses)"""
-    return propensity / scale.shares @ scale.nearness(doses).T >= RARE
+    return (propensity / scale.shares @ scale.nearness(doses).T >= RARE) & ~scale.in_void(doses)
 
 
 def choices(scale: DoseScale) -> Floats:
@@ -28,10 +26,7 @@ def choices(scale: DoseScale) -> Floats:
     doses = scale.warp.undone(np.append(np.linspace(places[0], places[-1], CHOICES), places))
     doses = np.unique(np.round(doses / scale.step) * scale.step)
     doses = np.round(doses, 3 - int(np.log10(scale.step)))
-    after = np.searchsorted(scale.quantiles, doses).clip(1, len(places) - 1)
-    inside = (scale.quantiles[after - 1] + scale.step < doses) & (doses < scale.quantiles[after] - scale.step)
-    void = inside & (np.diff(places)[after - 1] > VOID * (places[-2] - places[1]))
-    return np.union1d(doses[~void], [0.0] * (scale.heap is not None)) + 0.0
+    return np.union1d(doses[~scale.in_void(doses)], [0.0] * (scale.heap is not None)) + 0.0
 
 
 def usual(scale: DoseScale, propensity: Floats, doses: Floats) -> Bools:

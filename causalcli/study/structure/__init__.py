@@ -25,7 +25,7 @@ STRUCTURAL = (IDENTIFIER, ABSORBED, ASSIGNED)
 """The reasons for leaving out a column that may still be adjusted for."""
 SMALL_GROUP = 25
 """Smaller groups cannot show an effect of their own."""
-FEWEST_CLUSTERS = 30
+FEWEST_CLUSTERS, FEW_ROWS = 30, 4
 MAX_MODELLED = 256
 """The categories of a column that every learner tells apart."""
 
@@ -105,6 +105,9 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
         cycles = calendar_cycles(column, numeric)
         found.groupings |= {cycle: codes for cycle, codes in cycles.items() if evidence.predicts_level(codes)}
     codes = repeated_values(column, numeric)
+    if codes is not None and numeric and evidence.count is not None and typical_size(codes, None) < FEW_ROWS:
+        # A row's own people would pass for a site.
+        evidence = Associations(evidence.level, evidence.y, None, found.cluster)
     if codes is not None and (not numeric or evidence.jagged(codes)):
         groups, small = codes.max() + 1, typical_size(codes, evidence.count) < SMALL_GROUP
         only_codes = not numeric or (not dated and evidence.orderless(codes))

@@ -11,7 +11,7 @@ from causalcli.diagnostics.assignment import contradiction, share_excesses, shar
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.diagnostics.confounders import Role
 from causalcli.diagnostics.leaks import leak_finding, leak_remedy, leaks
-from causalcli.diagnostics.offers import WEAK, offer_strength
+from causalcli.diagnostics.offers import REVERSAL_REMEDY, WEAK, offer_strength, reversal
 from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
 from causalcli.diagnostics.overlap import NO_SUPPORT, Overlap, thin_finding, unsupported_finding
 from causalcli.study.loading import Inputs
@@ -60,6 +60,7 @@ def study_checks(facts: Facts) -> list[Check]:
         _duplicates,
         _dose_variation,
         _strength,
+        _direction,
         _follow_up,
         _overlap,
         _balance,
@@ -172,6 +173,19 @@ def _strength(facts: Facts) -> Check | None:
         "The interval for the compliers will be wide, or have no ends. Collect more rows, or make a stronger offer.",
         warn=statistic < WEAK,
         fail=not moved.excludes_zero,
+    )
+
+
+def _direction(facts: Facts) -> Check | None:
+    if not isinstance(facts.design, Instrumented):
+        return None
+    finding = reversal(facts.design.first_stage, facts.inputs.encoding)
+    return graded(
+        "direction",
+        finding or "No kind of row is moved the other way.",
+        REVERSAL_REMEDY,
+        warn=False,
+        fail=bool(finding),
     )
 
 

@@ -138,7 +138,7 @@ def _referees(task: Task, scored: Study | None) -> list[Floats]:
     means, *uptake = (predict_in_threads(each.model, scored.x) for each in [task.prepared.outcomes(), *first_stage])
     known = scored.known_propensity
     propensity = predict_in_threads(task.propensity.model, scored.x) if known is None else known
-    retention = attrition.at(scored.x, np.arange(len(scored))) if attrition else np.ones_like(means)
+    retention = attrition.at(scored, np.arange(len(scored))) if attrition else np.ones_like(means)
     return [means, propensity, retention, *uptake]
 
 

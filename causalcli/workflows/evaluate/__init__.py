@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from causalcli.decisions.objective import cost_columns
 from causalcli.diagnostics.fingerprint import seen_share
 from causalcli.errors import UsageError
 from causalcli.explain.importance import Driver, drivers
@@ -13,6 +14,7 @@ from causalcli.nuisance.task import Task
 from causalcli.options import EvaluateOptions, LearnOptions, ObjectiveOptions, ReadOptions, StudyOptions
 from causalcli.results.answers import Inquiry, grouped
 from causalcli.results.groups import Groupable, members_of
+from causalcli.results.plans import sketch_of
 from causalcli.results.plot_data import PlotData, as_covariate, effects_plot_data, shown_rows, with_design, with_rows
 from causalcli.results.vetting import refuse_weak_offer, vetted
 from causalcli.study.data import is_binary
@@ -40,7 +42,7 @@ def evaluate(
     objective: ObjectiveOptions,
     plots: bool = False,
 ) -> Evaluation:
-    scored = read_predicted(source, model, study, read, options)
+    scored = read_predicted(source, model, study, read, options, cost_columns(objective))
     inputs = vetted(scored.inputs, mend=True) if scored.inputs and not options.truth_only else None
     _refuse_unusable(options, objective, inputs)
     inquiry = Inquiry.of(inputs, options, options.seed) if inputs else None
@@ -62,6 +64,8 @@ def evaluate(
         levels = [replace(level, **own) for level, own in zip(levels, observed.levels, strict=True)]
         if plots:
             plot_data = with_design(plot_data, observed.design, inputs.encoding, observed.rankings)
+        if plots and observed.metrics.choice is not None:
+            plot_data = replace(plot_data, sketch=sketch_of(inputs, observed.metrics.choice))
         if plots and model and model.scale:
             plot_data = with_rows(plot_data, model.scale, model.curves(inputs.study.x[shown_rows(inputs.study.x)]))
     errors = [level.ate_error for level in whole.levels if level.ate_error is not None]
@@ -79,13 +83,17 @@ def evaluate(
         in_sample=seen > SEEN,
         mpehe=whole.mpehe,
         mean_ate_error=float(np.mean(errors)) if errors else None,
-        drivers=ranked_drivers,
-        plot_data=plot_data if plots else None,
+        drivers=ranked_drivers if scored.has_predictions else None,
+        plot_data=plot_data if plots and scored.has_predictions else None,
     )
 
 
 def _refuse_unusable(options: EvaluateOptions, objective: ObjectiveOptions, inputs: Inputs | None) -> None:
-    needy = [flag for flag in options.asked if flag not in ("--by", "--against")] + ["--placebo"] * options.placebo
+    needy = (
+        [flag for flag in options.asked if flag not in ("--by", "--against")]
+        + ["--placebo"] * options.placebo
+        + ["--policy"] * bool(options.policy)
+    )
     needy += ["A flag for recommendations"] * (objective != ObjectiveOptions())
     if options.placebo and inputs and (inputs.study.scale or inputs.study.uptake is not None):
         raise UsageError("--placebo cannot draw a dose, or the uptake of an offer. Give --negative-control instead.")

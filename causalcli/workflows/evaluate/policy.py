@@ -1,22 +1,27 @@
 """The recommendations that `evaluate` puts a value on."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from causalcli.decisions.doses import DoseObjective, dose_policy_value
+from causalcli.decisions.objective import Objective, direction_notices, stated_direction
+from causalcli.decisions.value import Valuer
 from causalcli.designs.dose import DoseResponse
 from causalcli.designs.instrumented import Instrumented
 from causalcli.errors import UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import ObjectiveOptions
-from causalcli.policy.doses import DoseObjective, dose_policy_value
-from causalcli.policy.objective import Objective, direction_notices, objective_for, stated_direction
-from causalcli.policy.value import PolicyValue, policy_value
+from causalcli.results.plans import objective_of, offers_and_effects, refuse_limits_on_counts
 from causalcli.results.population import Population
+from causalcli.study.doses.knots import doses_in
 from causalcli.study.loading import Inputs
+from causalcli.tables.column import Column
 from causalcli.workflows.evaluate.held_out import HeldOut
 from causalcli.workflows.evaluate.reading import Predicted
+from causalcli.workflows.evaluate.result import Plans
 
 
 @dataclass(frozen=True)
@@ -28,19 +33,26 @@ class LevelAims:
     """In the units of the outcome that is measured."""
     notices: list[Notice]
 
-    def value(self, scored: Predicted, held: HeldOut, population: Population) -> PolicyValue:
-        """All the table's rows share any budget."""
-        inputs, effects = self.inputs, scored.effects.copy()
-        effects[inputs.rows] = held.effects
-        design = population.design
-        if isinstance(held.design, Instrumented) and isinstance(design, Instrumented):  # What is chosen is the offer.
-            compliance = np.full(len(effects), held.design.compliance.mean())
-            compliance[inputs.rows] = held.design.compliance
-            effects *= compliance[:, None]
-            design = design.offer
-        choice = self.choosing.recommend(effects)[0][inputs.rows[population.rows]]
-        purpose = self.valuing.purpose(inputs.encoding.options.outcome)
-        return policy_value(design, choice, self.valuing, inputs.encoding.assigned, len(effects), purpose)
+    def value(self, scored: Predicted, held: HeldOut, population: Population, rule: Column | None) -> Plans:
+        """All the table's rows share any limits."""
+        inputs, outcome = self.inputs, self.inputs.encoding.options.outcome
+        rows, own = inputs.rows[population.rows], offers_and_effects(held.design, held.effects)[1]
+        effects = scored.effects * (held.design.compliance.mean() if isinstance(held.design, Instrumented) else 1.0)
+        effects[inputs.rows] = own
+        design = population.design.offer if isinstance(population.design, Instrumented) else population.design
+        people = len(effects) if inputs.study.count is None else inputs.study.people
+        valuer, plans = Valuer(design, self.valuing.take(rows), inputs.encoding.assigned, people), Plans()
+        every = self.choosing.recommend(effects)[0]
+        choice = every[rows]
+        if scored.has_predictions:
+            curve = valuer.curve(effects[rows]) if self.choosing is self.valuing else None
+            plans = Plans(policy=valuer.value(choice, outcome), gain_curve=curve, choice=every[inputs.rows])
+        if rule is None:
+            return plans
+        given = inputs.encoding.levels.codes_of_labels(rule)
+        rule.refuse_any(given < 0, "names no level. --policy needs one in every row.")
+        over = valuer.over(choice, given[population.rows]) if scored.has_predictions else None
+        return replace(plans, given_policy=valuer.value(given[population.rows], outcome), over_given_policy=over)
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,7 @@ class DoseAims:
     objective: DoseObjective
     notices: list[Notice]
 
-    def value(self, scored: Predicted, held: HeldOut, population: Population) -> PolicyValue:
+    def value(self, scored: Predicted, held: HeldOut, population: Population, rule: Column | None) -> Plans:
         inputs, design = self.inputs, population.design
         assert scored.x is not None and isinstance(design, DoseResponse)
         curves = self.model.curves(scored.x)
@@ -59,7 +71,15 @@ class DoseAims:
             curves[inputs.rows] = curves[inputs.rows, :1] + effects
         dose = self.objective.recommend(np.hstack([curves, self.model.propensity(scored.x)]))
         purpose = self.objective.purpose(inputs.encoding.options.outcome)
-        return dose_policy_value(design, dose[inputs.rows[population.rows]], self.objective, len(dose), purpose)
+        people = len(dose) if inputs.study.count is None else inputs.study.people
+        value = partial(dose_policy_value, design, objective=self.objective, rows=people, purpose=purpose)
+        plans = Plans(policy=value(dose[inputs.rows[population.rows]]))
+        if rule is None:
+            return plans
+        given, scale = doses_in(rule), inputs.study.dosing[0]
+        rule.refuse_any(np.isnan(given), "is no dose. --policy needs one in every row.")
+        rule.refuse_any(scale.beyond(given), scale.beyond_words)
+        return replace(plans, given_policy=value(given[population.rows]))
 
 
 Aims = LevelAims | DoseAims
@@ -67,8 +87,7 @@ Aims = LevelAims | DoseAims
 
 def aims_for(options: ObjectiveOptions, inputs: Inputs, model: Model | None, other_outcome: bool) -> Aims | None:
     """None where a dose's curves, on this outcome, are not at hand."""
-    if options.budget is not None and inputs.study.count is not None:
-        raise UsageError("--budget is shared out among rows, and with --count a row is many people. Give one of them.")
+    refuse_limits_on_counts(options, inputs)
     outcome, levels = inputs.encoding.options.outcome, inputs.encoding.levels
     asked = options != ObjectiveOptions()
 
@@ -83,7 +102,7 @@ def aims_for(options: ObjectiveOptions, inputs: Inputs, model: Model | None, oth
         if asked:
             raise UsageError("Recommended doses are valued with -m, on the model's own outcome. Leave their flags out.")
         return None
-    objective = objective_for(options, levels, model.direction if model else None)
+    objective = objective_of(options, inputs, model.direction if model else None)
     if not model or not other_outcome:
         return LevelAims(inputs, objective, objective, notices(objective))
     # Costs have one unit, so they are set against one of the two outcomes only.

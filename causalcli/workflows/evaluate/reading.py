@@ -15,7 +15,16 @@ from causalcli.results.answers import columns_asked
 from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import covariate_columns, open_for
 from causalcli.study.covariates import IDENTIFIER, Covariate
-from causalcli.study.effect_columns import PREDICTED, TRUE, columns_by_level, effects_in, one_per_level, truth_columns
+from causalcli.study.effect_columns import (
+    PREDICTED,
+    TRUE,
+    against_control,
+    columns_by_level,
+    effects_in,
+    one_per_level,
+    truth_columns,
+    truth_levels,
+)
 from causalcli.study.encoding import Encoding, Novelties
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
 from causalcli.study.roles import treatment_columns, with_table_names
@@ -44,6 +53,8 @@ class Reading:
 @dataclass(frozen=True, kw_only=True)
 class Predicted(Reading):
     table: Table
+    has_predictions: bool
+    """If not, only a rule is valued, and the effects are zeros."""
     levels: Sequence[str]
     """All but the control."""
     effects: Floats
@@ -54,7 +65,12 @@ class Predicted(Reading):
 
 
 def read_predicted(
-    source: Source, model: Model | None, study: StudyOptions, read: ReadOptions, options: EvaluateOptions
+    source: Source,
+    model: Model | None,
+    study: StudyOptions,
+    read: ReadOptions,
+    options: EvaluateOptions,
+    costs: Sequence[str],
 ) -> Predicted:
     stated_truth, truth_only = options.truth, options.truth_only
     encoding, at = _with_roles(model.encoding, study) if model else None, study.at
@@ -67,8 +83,14 @@ def read_predicted(
     ):
         encoding = encoding.reporting(doses, "--at" if at else "The true effect at")
         model = replace(model, encoding=replace(model.encoding, levels=encoding.levels))
-    predicted = {} if encoding else _predictions(table)
-    truth = truth_columns(table, encoding.labels[1:] if encoding else list(predicted), stated_truth)
+    rule_alone = not encoding and options.policy and not columns_by_level(table, PREDICTED)
+    predicted = {} if encoding or rule_alone else _predictions(table)
+    plan = [table.require(name) for name in [*costs, *filter(None, [options.policy])]]
+    truth = (
+        []
+        if rule_alone
+        else truth_columns(table, truth_levels(table, encoding) if encoding else list(predicted), stated_truth)
+    )
     if truth_only and not truth:
         raise DataError(f"{table.name} has no true_cate_<level> columns. Name the true effects with --truth.")
     weight, count = (
@@ -78,23 +100,28 @@ def read_predicted(
     own = own if own != table.find(study.outcome) else None
     if own and study.event:
         raise UsageError("With --event, a model is valued on its own times. Leave out -y, or rename the column.")
-    names = [*predicted.values(), *truth, *columns_asked(table, options), *filter(None, [weight, count, own])]
+    names = [*predicted.values(), *truth, *plan, *columns_asked(table, options), *filter(None, [weight, count, own])]
     if model and encoding:
         reading = read_under(encoding, table, names, bool(truth), model.summary)
     else:
-        reading = _read_columns(table, None if truth_only else study, names, truth)
+        reading = _read_columns(table, None if truth_only else study, names, truth, plan[len(costs) :])
     levels, columns = reading.encoding.labels[1:] if reading.encoding else list(predicted), reading.columns
     if model and reading.x is not None:
         effects = model.effects(reading.x)
+    elif rule_alone:
+        effects = np.zeros((len(columns[plan[-1]].cells), len(levels)))
     else:
         effects = effects_in(columns[name] for name in one_per_level(predicted, levels, "The predicted effects"))
+    true_levels = truth_levels(table, reading.encoding) if reading.encoding else levels
+    known = [columns[name] for name in truth_columns(table, true_levels, stated_truth)] if truth else []
     return Predicted(
         **vars(reading),
         table=table,
+        has_predictions=not rule_alone,
         levels=levels,
         own_outcome=columns[own] if own else None,
         effects=effects,
-        truth=effects_in(columns[name] for name in truth_columns(table, levels, stated_truth)) if truth else None,
+        truth=against_control(effects_in(known), levels) if known else None,
         weight=_weights(reading, weight, count, len(effects)),
     )
 
@@ -137,7 +164,9 @@ def read_under(
     return Reading(columns, inputs, notices, encoding, x)
 
 
-def _read_columns(table: Table, study: StudyOptions | None, names: list[str], truth: list[str]) -> Reading:
+def _read_columns(
+    table: Table, study: StudyOptions | None, names: list[str], truth: list[str], rule: list[str]
+) -> Reading:
     """Any tool's predictions. With the truth at hand, they need no study."""
     notices = []
     if study and truth and not _has_study(table, study):
@@ -145,13 +174,13 @@ def _read_columns(table: Table, study: StudyOptions | None, names: list[str], tr
         study = study if named else None
     if study and not study.features and not study.exclude:
         if study.propensity:  # Nothing is left to adjust for, and the predictions are known before treatment.
-            study = replace(study, features=tuple(_predictions(table).values()))
+            study = replace(study, features=tuple(columns_by_level(table, PREDICTED).values()) or tuple(rule))
         elif truth:
             study, notices = None, [Notice("truth-only", "Add -x for the measures that need no truth.", "note")]
     if study:
         if study.modifiers:
             raise UsageError("--modifiers shapes a model, and evaluate fits none. Give --projection or --by.")
-        inputs = with_selected_confounders(read_study(table, table.options, study, names, reserved=truth))
+        inputs = with_selected_confounders(read_study(table, table.options, study, names, reserved=[*truth, *rule]))
         if inputs.study.scale:
             if study.control is None:
                 raise UsageError("The cate_ columns of a dose are against some control dose. Name it with --control.")

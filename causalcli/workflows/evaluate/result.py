@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from causalcli.arrays import Ints
+from causalcli.decisions.value import GainCurve, PolicyValue
 from causalcli.explain.importance import Driver
 from causalcli.inference.estimate import Estimate
 from causalcli.inference.ranking import Quintile
 from causalcli.notices import Notice
-from causalcli.policy.value import PolicyValue
 from causalcli.results.answers import Answers
 from causalcli.results.groups import Group
 from causalcli.results.levels import LevelResult
@@ -26,10 +27,22 @@ class LevelEvaluation(LevelResult):
     placebo: Estimate | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Plans:
+    policy: PolicyValue | None = None
+    given_policy: PolicyValue | None = None
+    over_given_policy: Estimate | None = None
+    """The model's gain over the policy of --policy."""
+    gain_curve: GainCurve | None = None
+    choice: Ints | None = field(default=None, metadata={"json": False}, repr=False)
+    """The model's level for each of the study's rows."""
+
+
 @dataclass(frozen=True)
-class ObservedMetrics(Answers):
+class ObservedMetrics(Answers, Plans):
     """The figures that need no truth."""
 
+    treatment: str | None = None
     outcome: str | None = None
     control_rows: int | None = None
     verdict: str | None = None
@@ -37,7 +50,6 @@ class ObservedMetrics(Answers):
     mean_loss_gain: Estimate | None = None
     mean_autoc: Estimate | None = None
     mean_qini: Estimate | None = None
-    policy: PolicyValue | None = None
     placebo_passed: bool | None = None
     segments: list[Group] | None = None
 

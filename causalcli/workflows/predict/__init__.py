@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
-import numpy as np
 import pyarrow as pa
 
 from causalcli import workers
 from causalcli.arrays import blocks
 from causalcli.errors import UsageError
+from causalcli.explain.reasons import Reasons
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
@@ -17,9 +18,10 @@ from causalcli.tables.names import listed, normalize, quoted
 from causalcli.tables.sources import Source
 from causalcli.tables.spool import spooled
 from causalcli.workflows.predict.advice import Adviser, adviser_for
-from causalcli.workflows.predict.scorer import Scorer
+from causalcli.workflows.predict.scorer import Scored, Scorer
 
 PARTS_AT_ONCE = 8
+MOST_REASONS = 100
 
 
 @dataclass
@@ -52,23 +54,31 @@ class Predictions:
         if options.slope and not self.model.scale:
             raise UsageError("--slope is for a dose, and this treatment has levels. Leave it out, or fit with --dose.")
         self.model = self.model.reporting(options.at, "--at") if options.at else self.model
-        self._scorer = Scorer(self.model, options, adviser_for(self.model, self.aim) if options.recommend else None)
+        adviser = adviser_for(self.model, self.aim) if options.recommend else None
+        self._scorer = Scorer(self.model, options, adviser, None if options.explain is None else self._reasons())
 
     def __iter__(self) -> Iterator[pa.Table]:
-        batches = self._scorer.batches(open_for(self.model.encoding, self.source, self.read))
-        adviser = self._scorer.adviser
-        for table in self._tables(batches):
+        batches = self._scorer.batches(open_for(self.model.encoding, self.source, self.read), self.options.keep)
+        adviser, reasons = self._scorer.adviser, self._scorer.reasons
+        for scored in self._scored(batches):
             if adviser:
-                adviser.tally(table["recommended"])
-            yield table
-        added = self._scorer.columns(np.zeros((0, len(self.model.encoding.names)), np.float32))
-        self.notices = [*batches.notices, *_replacement_notices(batches.keep, list(added))]
-        self.notices += adviser.notices() if adviser else []
+                adviser.tally(scored.table["recommended"], scored.spent)
+            yield scored.table
+        self.notices = [*batches.notices, *_replacement_notices(batches.keep, scored.added)]
+        self.notices += [*(adviser.notices() if adviser else []), *([reasons.notice()] if reasons else [])]
 
-    def _tables(self, batches: CovariateBatches) -> Iterator[pa.Table]:
+    def _reasons(self) -> Reasons:
+        if not 1 <= (self.options.explain or 0) <= MOST_REASONS:
+            raise UsageError(f"--explain takes a number from 1 to {MOST_REASONS}.")
+        if len(self.model.encoding.labels) > 2 and (self.model.scale or not self.options.recommend):
+            remedy = "Give one dose with --at." if self.model.scale else "Add --recommend, and it is that level's."
+            raise UsageError(f"--explain gives the reasons for one effect, and each row has several. {remedy}")
+        return self.model.reasons()
+
+    def _scored(self, batches: CovariateBatches) -> Iterator[Scored]:
         scorer, parts = self._scorer, batches.table.parts
-        if scorer.adviser and self.aim.budget is not None:
-            yield from self._within_budget(batches, scorer.adviser)
+        if scorer.adviser and (self.aim.budget is not None or self.aim.capacity):
+            yield from self._within_limits(batches, scorer.adviser)
         elif workers.clustered() and len(parts) > 1:
             for window in blocks(len(parts), PARTS_AT_ONCE):
                 for tables, novelties in workers.spread(scorer.score_part, parts[window]):
@@ -77,11 +87,11 @@ class Predictions:
         else:
             yield from map(scorer.score, workers.ahead(batches.in_full()))
 
-    def _within_budget(self, batches: CovariateBatches, adviser: Adviser) -> Iterator[pa.Table]:
-        """Rows compete for a budget, so a first pass gathers all their prospects."""
-        pieces = (adviser.prospects(x) for _, x in workers.ahead(self.model.batches(batches.table, keep=())))
-        width = adviser.prospects(np.zeros((0, len(self.model.encoding.names)), np.float32)).shape[1]
-        with spooled("the effects", pieces, width) as prospects:
+    def _within_limits(self, batches: CovariateBatches, adviser: Adviser) -> Iterator[Scored]:
+        """Rows compete, so a first pass gathers all their prospects."""
+        pieces = map(adviser.prospects, workers.ahead(self._scorer.batches(batches.table, ()).in_full()))
+        first = next(pieces)
+        with spooled("the effects", chain([first], pieces), first.shape[1]) as prospects:
             choice, rows = adviser.choose(prospects), slice(0, 0)
             for batch in batches.in_full():
                 rows = slice(rows.stop, rows.stop + len(batch.x))

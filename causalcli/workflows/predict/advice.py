@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from causalcli.arrays import Floats, Ints
+from causalcli.decisions.allocation import Rows, gain_of
+from causalcli.decisions.doses import DoseObjective
+from causalcli.decisions.limits import Limit, allocate_within
+from causalcli.decisions.objective import Objective, direction_notices, objective_for, recommendation_notice
 from causalcli.model.model import Model
 from causalcli.notices import Notice
 from causalcli.options import ObjectiveOptions
-from causalcli.policy.allocation import Rows, allocate, gain_of
-from causalcli.policy.doses import DoseObjective
-from causalcli.policy.objective import Objective, direction_notices, objective_for, recommendation_notice
+from causalcli.study.batches import Batch
 from causalcli.study.doses.scale import dose_label
 from causalcli.tables import arrow
 
@@ -26,9 +28,11 @@ class _Adviser(ABC):
     model: Model
     objective: Any
     counts: Counter[Any] = field(default_factory=Counter)
+    spent: list[float] = field(default_factory=list)
 
-    def tally(self, recommended: pa.ChunkedArray) -> None:
+    def tally(self, recommended: pa.ChunkedArray, spent: float) -> None:
         self.counts.update({each["values"]: each["counts"] for each in pc.value_counts(recommended).to_pylist()})
+        self.spent.append(spent)
 
     def notices(self) -> list[Notice]:
         purpose = self.objective.purpose(self.model.encoding.options.outcome)
@@ -41,28 +45,59 @@ class _Adviser(ABC):
 
 @dataclass(frozen=True)
 class LevelAdviser(_Adviser):
+    """Its prospects are the effects, and then the row's own costs."""
+
     objective: Objective
 
-    def prospects(self, x: Floats, effects: Floats | None = None) -> Floats:
-        return self.model.effects_of_choice(x, self.model.effects(x) if effects is None else effects)
+    @property
+    def cost_columns(self) -> list[str]:
+        return list(self.objective.cost_columns.values())
 
-    def choose(self, effects: Rows) -> Ints:
-        return allocate(_Gains(effects, self.objective), self.objective.charges, self.objective.budget)
+    def prospects(self, batch: Batch, effects: Floats | None = None) -> Floats:
+        effects = self.model.effects(batch.x) if effects is None else effects
+        return np.hstack([self.model.effects_of_choice(batch.x, effects), batch.costs])
 
-    def columns(self, effects: Floats, choice: np.ndarray) -> dict[str, Any]:
-        labels = arrow.from_texts(list(self.model.encoding.levels.labels)).take(arrow.from_numpy(choice))
-        return {"recommended": labels, "expected_gain": gain_of(choice, self.objective.gains(effects))}
+    def choose(self, prospects: Rows) -> Ints:
+        if self.cost_columns:
+            objective, effects = self._split(prospects[0 : len(prospects)])
+            return objective.recommend(effects)[0]
+        objective = self.objective
+        return allocate_within(_Gains(prospects, objective), objective.limits(len(prospects)), len(objective.costs))
+
+    def columns(self, prospects: Floats, choice: np.ndarray) -> dict[str, Any]:
+        objective, effects = self._split(prospects)
+        labels = arrow.from_texts(list(self.model.encoding.assigned)).take(arrow.from_numpy(choice))
+        return {"recommended": labels, "expected_gain": gain_of(choice, objective.gains(effects))}
+
+    def cost(self, prospects: Floats, choice: np.ndarray) -> float:
+        return Limit(self._split(prospects)[0].costs, 0).used(choice)
+
+    def explained(self, prospects: Floats, choice: np.ndarray) -> Ints:
+        """The level recommended or, in place of the control, the next best."""
+        objective, effects = self._split(prospects)
+        return np.where(choice > 0, choice, 1 + objective.gains(effects).argmax(axis=1))
+
+    def _split(self, prospects: Floats) -> tuple[Objective, Floats]:
+        effects, costs = np.hsplit(prospects, [len(self.objective.costs) - 1])
+        return self.objective.for_rows(costs), effects
 
     def _summary(self, purpose: str) -> Notice:
-        return recommendation_notice(self.objective, self.model.encoding, self.counts)
+        return recommendation_notice(self.objective, self.model.encoding, self.counts, math.fsum(self.spent))
 
 
 @dataclass(frozen=True)
 class DoseAdviser(_Adviser):
     objective: DoseObjective
 
-    def prospects(self, x: Floats, effects: Floats | None = None) -> Floats:
-        return np.hstack([self.model.curves(x), self.model.propensity(x)])
+    @property
+    def cost_columns(self) -> list[str]:
+        return []
+
+    def prospects(self, batch: Batch, effects: Floats | None = None) -> Floats:
+        return np.hstack([self.model.curves(batch.x), self.model.propensity(batch.x)])
+
+    def cost(self, prospects: Floats, dose: np.ndarray) -> float:
+        return self.objective.cost(prospects, dose)
 
     def choose(self, prospects: Rows) -> Floats:
         return self.objective.recommend(prospects)
@@ -72,10 +107,14 @@ class DoseAdviser(_Adviser):
 
     def _summary(self, purpose: str) -> Notice:
         total = math.fsum(dose * rows for dose, rows in self.counts.items())
-        span = f"{dose_label(min(self.counts))} to {dose_label(max(self.counts))}"
-        unit_cost = 0 if self.objective.price else self.objective.unit_cost
-        cost = f" That costs {total * unit_cost:,.10g}." if unit_cost else ""
-        message = f"Recommended doses from {span}, and {total / self.counts.total():.4g} on average, {purpose}.{cost}"
+        low, high = dose_label(min(self.counts)), dose_label(max(self.counts))
+        if self.objective.price and max(self.counts) <= self.objective.unit_cost:
+            return Notice(
+                "nothing-pays", f"No usual price covers --unit-cost: the highest, {high}, only limits the loss."
+            )
+        span = f"from {low} to {high}, and {total / self.counts.total():.4g} on average" if low != high else f"of {low}"
+        cost = f" That costs {math.fsum(self.spent):,.8g}." if self.objective.unit_cost else ""
+        message = f"Recommended doses {span}, {purpose}.{cost}"
         return Notice("recommended", message, "note")
 
 

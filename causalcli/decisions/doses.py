@@ -11,14 +11,14 @@ import numpy as np
 
 from causalcli import workers
 from causalcli.arrays import Floats, blocks, weighted_mean
+from causalcli.decisions.allocation import Rows
+from causalcli.decisions.objective import amount_of, stated_direction, worth_of
+from causalcli.decisions.value import PolicyValue
 from causalcli.designs.design import Score
 from causalcli.designs.dose import DoseResponse
 from causalcli.errors import UsageError
 from causalcli.inference.estimate import Estimate, estimate
 from causalcli.options import ObjectiveOptions
-from causalcli.policy.allocation import Rows
-from causalcli.policy.objective import amount_of, stated_direction, worth_of
-from causalcli.policy.value import PolicyValue
 from causalcli.study.doses.scale import DoseScale, dose_label
 from causalcli.study.doses.support import TAIL, choices, usual
 
@@ -39,8 +39,10 @@ class DoseObjective:
 
     @classmethod
     def of(cls, options: ObjectiveOptions, scale: DoseScale, stored: int | None, binary: bool) -> "DoseObjective":
-        if options.cost:
-            raise UsageError("--cost is for levels, and this treatment is a dose. Give --unit-cost.")
+        if options.cost or options.capacity or str(options.budget).endswith("%"):
+            raise UsageError(
+                "--cost, --capacity and a --budget in % are for levels, and this is a dose. Give --unit-cost."
+            )
         if options.price and (options.minimize or options.outcome_value != 1):
             raise UsageError("--price aims for profit, so it takes neither --minimize nor --outcome-value.")
         if options.price and options.budget is not None and not options.unit_cost:
@@ -64,6 +66,9 @@ class DoseObjective:
         )
         return own - control
 
+    def cost(self, prospects: Floats, dose: Floats) -> float:
+        return float(self.charge(dose, self._means(prospects, dose)).sum())
+
     def recommend(self, prospects: Rows) -> Floats:
         """Under a budget, this bisects for what a unit of it is worth."""
         lavish = self._choose(prospects, 0.0)
@@ -72,7 +77,8 @@ class DoseObjective:
         frugal = self._choose(prospects, math.inf)
         if (least := frugal[1].sum()) > self.budget * (1 + 1e-9):
             raise UsageError(
-                f"The cheapest doses that such rows were given already take {least:,.6g} of the --budget. Raise it."
+                f"The cheapest doses that such rows were given need {least:,.6g}, and --budget is {self.budget:,.6g}."
+                " Raise it."
             )
         low, high = 0.0, 1.0  # On a scale that reaches every shadow price, from 0 to infinity.
         unit = max(abs(lavish[2].sum() - frugal[2].sum()), 1e-300) / (lavish[1].sum() - least)
@@ -155,12 +161,15 @@ def dose_policy_value(
     (own, cost), (other, its_cost) = objective.terms(dose), objective.terms(given)
     followed = score((own, dose))
     over_given = followed.numerator - cost - other * design.as_given().numerator + its_cost
-    return PolicyValue(
+    found = PolicyValue(
         **estimate(score((np.ones(len(dose)), dose)), study).figures("value"),
         purpose=purpose,
         best_level=dose_label(best),
         over_best_level=gain(np.full(len(dose), best)),
         over_control=gain(np.full(len(dose), scale.at[0])),
         over_given=estimate(Score(over_given, 1.0, followed.bias_bound), study),
+        rows=rows,
+        in_money=objective.price or abs(objective.worth) != 1 or bool(objective.unit_cost),
         mean_dose=weighted_mean(dose, study.weight),
     )
+    return found.with_totals()

@@ -1,4 +1,4 @@
-"""Outcomes that lie far beyond all the others, such as a code for unknown or a slipped decimal point."""
+"""Values that lie far beyond all the others, such as a code for unknown or a slipped decimal point."""
 
 import numpy as np
 

@@ -1,0 +1,34 @@
+"""What a set of recommendations is worth, as `evaluate` and `policy` both show it."""
+
+from collections.abc import Mapping
+
+from causalcli.report.averages import Figures
+from causalcli.report.page import Grid, Page, Paragraph, formatted, interval, with_error
+from causalcli.tables.names import listed
+
+
+def value(who: str, plan: Figures, result: Figures, others: Mapping[str, Figures | None] | None = None) -> Page:
+    """`others` has more rivals, and the gain per row over each."""
+    ranked = sorted(plan.get("shares", {}).items(), key=lambda item: -item[1])
+    shares = listed((f"{level} for {share:.0%}" for level, share in ranked if share >= 0.005), 5)
+    shares = shares if ranked else f"a mean dose of {formatted(plan['mean_dose'])}"
+    control = next(iter(plan.get("shares", ())), result["control"])
+    rivals = {
+        f"the control ({control})": plan["over_control"],
+        f"the best single {'level' if ranked else 'dose'} ({plan['best_level']})": plan["over_best_level"],
+        "what was given": plan["over_given"],
+        **{rival: gain for rival, gain in (others or {}).items() if gain},
+    }
+
+    def row(rival: str, gain: Figures) -> list[str]:
+        total = formatted(plan["rows"] * gain["value"], plan["rows"] * gain.get("se", 0)) if "value" in gain else "-"
+        return [rival, with_error(gain.get("value"), gain.get("se")), interval(gain), total]
+
+    cost = f" That costs {plan['cost']:,.0f}." if plan.get("cost") else ""
+    mean = f"The mean {result['outcome']} would be {with_error(plan.get('value'), plan.get('se'))}."
+    unit = "money" if plan["in_money"] else result["outcome"]
+    header = ["compared with", "gain per row", "95% interval", f"total, in {unit}"]
+    return [
+        Paragraph(f"{who} {shares}, {plan['purpose']}.{cost} {mean} Totals are for {plan['rows']:,} rows."),
+        Grid(header, [row(*each) for each in rivals.items()]),
+    ]
