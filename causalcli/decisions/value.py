@@ -44,6 +44,9 @@ class PolicyValue:
     """How often each level is recommended."""
     mean_dose: float | None = None
     cost: float | None = None
+    best_over_control: Estimate | None = None
+    best_over_given: Estimate | None = None
+    """The gains of the best single level itself."""
     totals: Totals | None = None
 
     def with_totals(self) -> "PolicyValue":
@@ -82,8 +85,7 @@ class Valuer:
         study, chosen = self.design.study, np.eye(len(self.labels))[choice]
         margins = [self.gain(chosen, rival) for rival in self.single_levels()]
         best = int(np.argmin([margin.value for margin in margins])) if best is None else best
-        score, given = self._net(chosen), self.objective.worth * self.design.as_given().numerator
-        over_given = Score(score.numerator - given + at_level(self._deducted, study.level), 1.0, score.bias_bound)
+        single, control = self.single_levels()[[best, 0]]
         costs = (chosen * self.objective.costs).sum(axis=1)
         return PolicyValue(
             **estimate(self.design.score(dict(enumerate(chosen.T))), study).figures("value"),
@@ -91,7 +93,9 @@ class Valuer:
             best_level=self.labels[best],
             over_best_level=margins[best],
             over_control=margins[0],
-            over_given=estimate(over_given, study),
+            over_given=self._over_given(chosen),
+            best_over_control=self.gain(single, control),
+            best_over_given=self._over_given(single),
             rows=self.rows,
             in_money=self.objective.in_money,
             shares={label: weighted_mean(own, study.weight) for label, own in zip(self.labels, chosen.T, strict=True)},
@@ -138,6 +142,11 @@ class Valuer:
     @property
     def _deducted(self) -> Floats:
         return np.broadcast_to(self.objective.deducted, (len(self.design.study), len(self.labels)))
+
+    def _over_given(self, shares: Floats) -> Estimate:
+        study, score = self.design.study, self._net(shares)
+        given = self.objective.worth * self.design.as_given().numerator - at_level(self._deducted, study.level)
+        return estimate(Score(score.numerator - given, 1.0, score.bias_bound), study)
 
     def _net(self, shares: Floats) -> Score:
         shares = np.broadcast_to(shares, self._deducted.shape)

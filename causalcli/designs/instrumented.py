@@ -14,7 +14,7 @@ from causalcli.arrays import Bools, Floats, Ints, centred, contrasts, weighted_m
 from causalcli.designs.design import Contrast, Score, Signal, effect_of
 from causalcli.designs.unconfounded import Unconfounded
 
-LEAST_COMPLIANCE, UNMOVED = 0.1, 0.15
+LEAST_COMPLIANCE, UNMOVED = 0.1, 0.2
 """Of the average. A row's own is taken to be at least the first, since scores are divided by it."""
 
 

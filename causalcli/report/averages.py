@@ -89,7 +89,7 @@ def _compliers(result: Figures, level: Figures) -> Page:
 def _other_averages(levels: Sequence[Figures], treatment: str) -> Page:
     def row(level: Figures) -> list[str]:
         each = [*(effect_of(level, estimand) for estimand in ESTIMANDS), level.get("unadjusted")]
-        return [level["level"], *(f"{_value(own)} ({interval(own)})" if own else "-" for own in each)]
+        return [level["level"], *(_with_margin(own or {}) for own in each)]
 
     return [Grid([treatment, "everybody", "the treated", "overlap", "unadjusted"], list(map(row, levels)))]
 

@@ -1,14 +1,17 @@
 """A report's first screen: what each level does, whom to give what, what that earns, and how far to trust it."""
 
+import math
 from collections.abc import Sequence
 
 from causalcli.decisions.trees.rule import Branch
+from causalcli.diagnostics.overlap import NO_SUPPORT
 from causalcli.inference.estimands import WHOM
 from causalcli.report.averages import Figures, effect_of
 from causalcli.report.page import Brief, formatted, interval
 from causalcli.tables.names import listed
 
 SHOWN_LEVELS = 6
+WHOM_TO_GIVE, EARNS = "Whom to give what", "What that earns"
 
 
 def title(result: Figures) -> str:
@@ -17,12 +20,9 @@ def title(result: Figures) -> str:
 
 def brief(result: Figures, plan: Figures | None, sketch: Branch | None, binary: bool) -> Brief:
     """`plan` is the value of the model's recommendations, and `sketch` a small tree that imitates them."""
-    answers = [("What it does", _effects(result, binary))]
-    advice = answers[0][1][0]
-    if plan:
-        advice, whom = _advice(result, plan, sketch)
-        answers += [("Whom to give what", whom), ("What that earns", earnings(result, plan, _targets(plan)))]
-    return Brief(advice, [*answers, ("How far to trust it", trust(result))])
+    effects = _effects(result, binary)
+    advice, decision = _decision(result, plan, sketch) if plan else (effects[0], [])
+    return Brief(advice, [("What it does", effects), *decision, ("How far to trust it", trust(result))])
 
 
 def named(result: Figures, level: str) -> str:
@@ -31,22 +31,22 @@ def named(result: Figures, level: str) -> str:
     return f"{result.get('instrument') or result['treatment']} = {level}" if bare else level
 
 
-def earnings(result: Figures, plan: Figures, targeted: bool) -> list[str]:
-    control = named(result, next(iter(plan.get("shares", ())), result["control"]))
-    rivals = {"over_control": f"{control} for everybody", "over_given": "what was given"}
-    rivals |= {"over_best_level": f"{named(result, plan['best_level'])} alone"} if targeted else {}
+def earnings(result: Figures, plan: Figures, prefix: str = "") -> list[str]:
+    """With the prefix `best_`, those of the best single level."""
+    control = _control(result, plan)
+    rivals = {"over_control": f"{named(result, control)} for everybody", "over_given": "what was given"}
+    rivals |= {"over_best_level": f"{named(result, plan['best_level'])} alone"} if plan["best_level"] != control else {}
     unit = "in money" if plan["in_money"] else f"{'more' if 'raise' in plan['purpose'] else 'less'} {result['outcome']}"
 
-    def line(key: str, rival: str) -> str:
-        total, each = plan["totals"][key], plan[key]
-        amounts = f"{formatted(total.get('value'), total.get('se'))} {unit} ({interval(total)})"
-        return f"Over {rival}: {amounts}, or {formatted(each.get('value'), each.get('se'))} a row."
+    def line(gain: Figures, rival: str) -> str:
+        total, low, high = (
+            _roughly(plan["rows"] * gain[key], plan["rows"] * gain["se"]) for key in ("value", "lower", "upper")
+        )
+        return f"Over {rival}: {total} {unit} ({low} to {high}), or {formatted(gain['value'], gain['se'])} a row."
 
-    costs = (
-        f" The gains are net of costs, which are {plan['cost']:,.0f}." if plan.get("cost") and plan["in_money"] else ""
-    )
-    lines = [line(key, rival) for key, rival in rivals.items() if plan[key].get("se")]
-    return [*lines, f"Totals are for {plan['rows']:,} rows.{costs}"]
+    lines = [line(gain, rival) for key, rival in rivals.items() if (gain := plan.get(prefix + key, {})).get("se")]
+    net = ", and net of costs" if "cost" in plan and plan["in_money"] else ""
+    return [*lines, f"Totals are for {plan['rows']:,} rows{net}."]
 
 
 def rule_lines(result: Figures, rule: Branch) -> list[str]:
@@ -64,33 +64,46 @@ def trust(result: Figures) -> list[str]:
         lines.append(f"It holds if {result['instrument']} was as good as random, and acts only through the treatment.")
     else:
         lines.append("It holds if levels were assigned at random, or by nothing but the covariates.")
+        if strengths := [level["robustness"] for level in result.get("levels", ()) if "robustness" in level]:
+            lines.append(
+                f"A hidden cause that explained {min(strengths):.0%} of what they leave could erase an effect."
+            )
     if result.get("in_sample"):
         lines.append("The model was trained on these rows. The plan is judged by fits that had not seen each row.")
     return lines
 
 
-def _targets(plan: Figures) -> bool:
-    return max(plan.get("shares", {}).values(), default=0) < 1
-
-
-def _advice(result: Figures, plan: Figures, sketch: Branch | None) -> tuple[str, list[str]]:
-    best, edge = named(result, plan["best_level"]), plan["over_best_level"]
+def _decision(result: Figures, plan: Figures, sketch: Branch | None) -> tuple[str, list[tuple[str, list[str]]]]:
+    best, edge, purpose = named(result, plan["best_level"]), plan["over_best_level"], plan["purpose"]
     shares = sorted(plan.get("shares", {}).items(), key=lambda item: -item[1])
     mix = listed((f"{named(result, level)} to {share:.0%}" for level, share in shares if share >= 0.005), 5)
-    whom = [f"The model gives {mix}." if shares else f"The model's doses average {formatted(plan['mean_dose'])}."]
-    if sketch and sketch.question:
-        whom += ["Roughly:", *rule_lines(result, sketch)]
+    mix = mix if shares else f"a mean dose of {formatted(plan['mean_dose'])}"
     if edge.get("lower", 0) > 0:
-        return f"Choose row by row, {plan['purpose']}: that beats {best} alone.", whom
-    if edge.get("upper", 0) < 0 or result.get("mean_loss_gain", {}).get("upper", 0) < 0:
-        return f"Do not follow this model: it is worse than a constant effect. Give {best}, {plan['purpose']}.", whom[
-            :1
-        ]
-    if plan["over_control"].get("lower", 0) > 0 or plan["best_level"] == next(
-        iter(plan.get("shares", ())), result["control"]
-    ):
-        return f"Give {best}, {plan['purpose']}. Choosing row by row is not shown to do better.", whom[:1]
-    return f"No choice is shown to do better than the control, {plan['purpose']}. The likeliest is {best}.", whom[:1]
+        rough = ["Roughly:", *rule_lines(result, sketch)] if sketch and sketch.question else []
+        answers = [(WHOM_TO_GIVE, [f"The model gives {mix}.", *rough]), (EARNS, earnings(result, plan))]
+        return f"Choose row by row, {purpose}: that beats {best} alone.", answers
+    worse = edge.get("upper", 0) < 0 or result.get("mean_loss_gain", {}).get("upper", 0) < 0
+    warning = "Do not follow this model: it is worse than a constant effect. " * worse
+    if max(level.get("unsupported_share", 0) for level in result["levels"]) >= NO_SUPPORT:
+        return f"{warning}These rows cannot tell whom to give what: many are of a kind that never got some level.", []
+    gain = f"{formatted(edge.get('value'), edge.get('se'))} a row ({interval(edge)})"
+    whom = [f"The model would give {mix}. Over {best} alone, that gains {gain}."] * bool(edge.get("se"))
+    if plan.get("best_over_control", plan["over_control"]).get("lower", 0) <= 0:
+        return f"{warning}Nothing is shown to do better than {named(result, _control(result, plan))}, {purpose}.", [
+            (WHOM_TO_GIVE, whom)
+        ] * bool(whom)
+    advice = f"{warning}Give {best}, {purpose}." + " Choosing row by row is not shown to do better." * (not worse)
+    single = [(EARNS, earnings(result, plan, "best_"))] * ("best_over_control" in plan)
+    return advice, [(WHOM_TO_GIVE, [f"Everybody gets {best}, as far as any limits allow.", *whom]), *single]
+
+
+def _control(result: Figures, plan: Figures) -> str:
+    """With an instrument, the offer's."""
+    return next(iter(plan.get("shares", ())), result["control"])
+
+
+def _roughly(total: float, se: float) -> str:
+    return formatted(round(total, 1 - math.floor(math.log10(se))), se)
 
 
 def _effects(result: Figures, binary: bool) -> list[str]:

@@ -21,8 +21,8 @@ def page(result: PolicyResult) -> Page:
     chosen_on = result.rows - result.held_out_rows
     held = f"The tree was chosen on {chosen_on:,} rows, and the rule valued on the other {result.held_out_rows:,}."
     answers = [
-        ("Whom to give what", whom),
-        ("What that earns", brief.earnings(figures, plan, result.tree_preferred)),
+        (brief.WHOM_TO_GIVE, whom),
+        (brief.EARNS, brief.earnings(figures, plan)),
         ("How far to trust it", [*brief.trust(figures), held]),
     ]
     rows = [
