@@ -98,6 +98,24 @@ def test_a_rule_keeps_its_limits_and_makes_the_most_of_them(flags, most, effect)
     assert treated.sum() <= most and gains[treated].sum() > 0.9 * np.sort(gains)[-most:].sum()
 
 
+def test_under_a_limit_a_tree_must_beat_a_random_share():
+    result = causalcli.policy(study(lambda t: 1), budget="25%", **QUICK)
+    assert not result["tree_preferred"] and result["policy"]["best_level_share"] == 0.25
+    assert result["policy"]["over_control"]["value"] == pytest.approx(0.25, abs=0.05)
+
+
+def test_a_level_is_not_given_where_it_was_never_tried():
+    table = study(lambda t: 1 + t.score).assign(treatment=lambda t: t.treatment * (t.score < 0.7))
+    table["outcome"] = table.outcome.where(table.score < 0.7, 0)
+    result = causalcli.policy(table, features="all", learner="s", base="linear")
+    assert (in_sqlite(table, result["sql"])[table.score > 0.8] == "0").all()
+
+
+def test_columns_that_a_database_may_load_as_text_are_named():
+    table = study(lambda t: t.age - 50.5).assign(age=lambda t: t.age.map("{:04}".format))
+    assert "sql-types" in [each["code"] for each in causalcli.policy(table, **QUICK)["warnings"]]
+
+
 AWKWARD = {
     'it\'s "x"; DROP TABLE t; --': lambda rng, good: np.where(
         good, rng.choice(["O'Hara", "a,b", "ü\\"], 900), rng.choice(["x') OR 1=1 --", "O'hara's", None], 900)

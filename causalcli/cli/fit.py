@@ -32,7 +32,8 @@ def fit(
     from causalcli.report.brief import title
     from causalcli.report.fit import page
     from causalcli.tables.writers import check_table_path
-    from causalcli.workflows.fit import Summary, fit
+    from causalcli.workflows.fit import fit
+    from causalcli.workflows.fit.summary import Summary
 
     show.expect(Summary)
     check_outputs([output, predictions], [table])

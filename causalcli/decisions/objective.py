@@ -136,6 +136,8 @@ def objective_for(options: ObjectiveOptions, levels: Levels, stored: int | None)
         raise UsageError(f"The control, {quoted(levels.labels[0])}, takes all the other rows, so it has no --capacity.")
     direction = stated_direction(options) or stored
     budget = None if options.budget is None else Quota.typed("--budget", options.budget)
+    if budget and not budget.is_share and 0 < budget.amount < 1 and not options.cost:
+        raise UsageError(f"Without --cost, --budget is a number of rows. For a share, write {budget.amount:.0%}.")
     return Objective(worth_of(options, direction), costs, budget, direction is not None, True, capacity, columns)
 
 

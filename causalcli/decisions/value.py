@@ -44,6 +44,8 @@ class PolicyValue:
     """How often each level is recommended."""
     mean_dose: float | None = None
     cost: float | None = None
+    best_level_share: float = 1.0
+    """Of the rows, that the limits allow it."""
     best_over_control: Estimate | None = None
     best_over_given: Estimate | None = None
     """The gains of the best single level itself."""
@@ -94,6 +96,7 @@ class Valuer:
             over_best_level=margins[best],
             over_control=margins[0],
             over_given=self._over_given(chosen),
+            best_level_share=float(single[best]),
             best_over_control=self.gain(single, control),
             best_over_given=self._over_given(single),
             rows=self.rows,

@@ -1,9 +1,8 @@
 """A report's first screen: what each level does, whom to give what, what that earns, and how far to trust it."""
 
 import math
-from collections.abc import Sequence
 
-from causalcli.decisions.trees.rule import Branch
+from causalcli.decisions.trees.rule import Branch, conditions
 from causalcli.diagnostics.overlap import NO_SUPPORT
 from causalcli.inference.estimands import WHOM
 from causalcli.report.averages import Figures, effect_of
@@ -22,7 +21,9 @@ def brief(result: Figures, plan: Figures | None, sketch: Branch | None, binary: 
     """`plan` is the value of the model's recommendations, and `sketch` a small tree that imitates them."""
     effects = _effects(result, binary)
     advice, decision = _decision(result, plan, sketch) if plan else (effects[0], [])
-    return Brief(advice, [("What it does", effects), *decision, ("How far to trust it", trust(result))])
+    return Brief(
+        advice, [("What it does", effects), *decision, *_given(result), ("How far to trust it", trust(result))]
+    )
 
 
 def named(result: Figures, level: str) -> str:
@@ -35,14 +36,15 @@ def earnings(result: Figures, plan: Figures, prefix: str = "") -> list[str]:
     """With the prefix `best_`, those of the best single level."""
     control = _control(result, plan)
     rivals = {"over_control": f"{named(result, control)} for everybody", "over_given": "what was given"}
-    rivals |= {"over_best_level": f"{named(result, plan['best_level'])} alone"} if plan["best_level"] != control else {}
-    unit = "in money" if plan["in_money"] else f"{'more' if 'raise' in plan['purpose'] else 'less'} {result['outcome']}"
+    rivals |= {"over_best_level": single(result, plan)} if plan["best_level"] != control else {}
+    unit = "money" if plan["in_money"] else result["outcome"]
 
     def line(gain: Figures, rival: str) -> str:
         total, low, high = (
             _roughly(plan["rows"] * gain[key], plan["rows"] * gain["se"]) for key in ("value", "lower", "upper")
         )
-        return f"Over {rival}: {total} {unit} ({low} to {high}), or {formatted(gain['value'], gain['se'])} a row."
+        each = formatted(gain["value"], gain["se"])
+        return f"Over {rival}: a gain in {unit} of {total} ({low} to {high}), or {each} a row."
 
     lines = [line(gain, rival) for key, rival in rivals.items() if (gain := plan.get(prefix + key, {})).get("se")]
     net = ", and net of costs" if "cost" in plan and plan["in_money"] else ""
@@ -50,10 +52,16 @@ def earnings(result: Figures, plan: Figures, prefix: str = "") -> list[str]:
 
 
 def rule_lines(result: Figures, rule: Branch) -> list[str]:
-    def line(path: Sequence[str], leaf: Branch) -> str:
-        return f"{named(result, leaf.level or '')}: where {' and '.join(path)} ({leaf.share:.0%} of rows)."
+    return [
+        f"{named(result, leaf.level or '')}: where {conditions(path)} ({leaf.share:.0%} of rows)."
+        for path, leaf in rule.leaves()
+    ]
 
-    return [line([question.words(answer) for question, answer in path], leaf) for path, leaf in rule.leaves()]
+
+def single(result: Figures, plan: Figures) -> str:
+    """The best single level, and whom it goes to."""
+    share = plan.get("best_level_share", 1)
+    return f"{named(result, plan['best_level'])} for {'everybody' if share == 1 else f'a random {share:.0%}'}"
 
 
 def trust(result: Figures) -> list[str]:
@@ -74,27 +82,39 @@ def trust(result: Figures) -> list[str]:
 
 
 def _decision(result: Figures, plan: Figures, sketch: Branch | None) -> tuple[str, list[tuple[str, list[str]]]]:
-    best, edge, purpose = named(result, plan["best_level"]), plan["over_best_level"], plan["purpose"]
+    best, edge, purpose = single(result, plan), plan["over_best_level"], plan["purpose"]
     shares = sorted(plan.get("shares", {}).items(), key=lambda item: -item[1])
     mix = listed((f"{named(result, level)} to {share:.0%}" for level, share in shares if share >= 0.005), 5)
     mix = mix if shares else f"a mean dose of {formatted(plan['mean_dose'])}"
     if edge.get("lower", 0) > 0:
         rough = ["Roughly:", *rule_lines(result, sketch)] if sketch and sketch.question else []
         answers = [(WHOM_TO_GIVE, [f"The model gives {mix}.", *rough]), (EARNS, earnings(result, plan))]
-        return f"Choose row by row, {purpose}: that beats {best} alone.", answers
+        return f"Choose row by row, {purpose}: that beats {best}.", answers
     worse = edge.get("upper", 0) < 0 or result.get("mean_loss_gain", {}).get("upper", 0) < 0
     warning = "Do not follow this model: it is worse than a constant effect. " * worse
     if max(level.get("unsupported_share", 0) for level in result["levels"]) >= NO_SUPPORT:
         return f"{warning}These rows cannot tell whom to give what: many are of a kind that never got some level.", []
     gain = f"{formatted(edge.get('value'), edge.get('se'))} a row ({interval(edge)})"
-    whom = [f"The model would give {mix}. Over {best} alone, that gains {gain}."] * bool(edge.get("se"))
+    whom = [f"The model would give {mix}. Over {best}, that gains {gain}."] * bool(edge.get("se"))
     if plan.get("best_over_control", plan["over_control"]).get("lower", 0) <= 0:
         return f"{warning}Nothing is shown to do better than {named(result, _control(result, plan))}, {purpose}.", [
             (WHOM_TO_GIVE, whom)
         ] * bool(whom)
-    advice = f"{warning}Give {best}, {purpose}." + " Choosing row by row is not shown to do better." * (not worse)
-    single = [(EARNS, earnings(result, plan, "best_"))] * ("best_over_control" in plan)
-    return advice, [(WHOM_TO_GIVE, [f"Everybody gets {best}, as far as any limits allow.", *whom]), *single]
+    advice = f"{warning}Choose {best}, {purpose}." + " Choosing row by row is not shown to do better." * (not worse)
+    earned = [(EARNS, earnings(result, plan, "best_"))] * ("best_over_control" in plan)
+    return advice, [(WHOM_TO_GIVE, [f"{best}.", *whom]), *earned]
+
+
+def _given(result: Figures) -> list[tuple[str, list[str]]]:
+    if not (given := result.get("given_policy")):
+        return []
+    edge = result.get("over_given_policy", {})
+    against = (
+        [f"The model gains {formatted(edge['value'], edge['se'])} a row over it ({interval(edge)})."]
+        if edge.get("se")
+        else []
+    )
+    return [("What the given policy earns", [*against, *earnings(result, given)])]
 
 
 def _control(result: Figures, plan: Figures) -> str:

@@ -14,7 +14,8 @@ DRIVERS = 5
 
 def page(result: Evaluation) -> Page:
     figures, data = plain(result), result.plot_data
-    first = [brief.brief(figures, figures.get("policy"), data.sketch, data.binary)] if data and result.estimand else []
+    sketch, binary = (data.sketch, data.binary) if data else (None, False)
+    first = [brief.brief(figures, figures.get("policy"), sketch, binary)] if result.estimand else []
     blocks: Page = [*first, *([Paragraph(words, strong=True)] if (words := _conclusion(result)) else [])]
     if result.mpehe is not None:
         blocks += _accuracy(result)

@@ -13,9 +13,10 @@ def value(who: str, plan: Figures, result: Figures, others: Mapping[str, Figures
     shares = listed((f"{level} for {share:.0%}" for level, share in ranked if share >= 0.005), 5)
     shares = shares if ranked else f"a mean dose of {formatted(plan['mean_dose'])}"
     control = next(iter(plan.get("shares", ())), result["control"])
+    share = f", for {plan['best_level_share']:.0%}" * (plan["best_level_share"] < 1)
     rivals = {
         f"the control ({control})": plan["over_control"],
-        f"the best single {'level' if ranked else 'dose'} ({plan['best_level']})": plan["over_best_level"],
+        f"the best single {'level' if ranked else 'dose'} ({plan['best_level']}{share})": plan["over_best_level"],
         "what was given": plan["over_given"],
         **{rival: gain for rival, gain in (others or {}).items() if gain},
     }

@@ -1,5 +1,6 @@
 """The page of `causalcli policy`."""
 
+from causalcli.decisions.trees.rule import conditions
 from causalcli.plain import plain
 from causalcli.report import brief, plans
 from causalcli.report.page import Brief, Details, Grid, Heading, Page, Paragraph, formatted, interval
@@ -8,33 +9,32 @@ from causalcli.workflows.policy import PolicyResult
 
 def page(result: PolicyResult) -> Page:
     figures, rule = plain(result), result.rule
-    plan, edge = figures["policy"], figures["tree_over_single"]
-    advice, whom = f"This rule beats one level for everybody, {plan['purpose']}.", []
-    if result.tree_preferred:
-        whom = brief.rule_lines(figures, rule)
-    else:
-        advice = (
-            f"No tree beats one level for everybody. Give {brief.named(figures, rule.level or '')}, {plan['purpose']}."
-        )
+    plan, edge, single = figures["policy"], figures["tree_over_single"], brief.single(figures, figures["policy"])
+    advice, whom = (
+        f"This rule beats {single}, {plan['purpose']}.",
+        brief.rule_lines(figures, rule) if rule.question else [],
+    )
+    remarks = []
+    if not result.tree_preferred:
+        advice = f"No tree is shown to beat {single}, {plan['purpose']}."
+        advice += " This rule picks the rows that can have it." if rule.question else ""
         gain = f"{formatted(edge.get('value'), edge.get('se'))} a row ({interval(edge)})"
-        whom = [f"The best tree gained {gain} over it." if result.tree.question else "No question was worth asking."]
+        remarks = [f"The best tree gained {gain} over that."] * bool(result.tree.question)
+    whom = whom or [f"{brief.named(figures, rule.level or '')} for everybody."]
     chosen_on = result.rows - result.held_out_rows
     held = f"The tree was chosen on {chosen_on:,} rows, and the rule valued on the other {result.held_out_rows:,}."
     answers = [
-        (brief.WHOM_TO_GIVE, whom),
+        (brief.WHOM_TO_GIVE, whom + remarks),
         (brief.EARNS, brief.earnings(figures, plan)),
         ("How far to trust it", [*brief.trust(figures), held]),
     ]
-    rows = [
-        [" and ".join(question.words(answer) for question, answer in path), leaf.level or "", f"{leaf.share:.0%}"]
-        for path, leaf in rule.leaves()
-    ]
+    rows = [[conditions(path) or "any row", leaf.level or "", f"{leaf.share:.0%}"] for path, leaf in rule.leaves()]
     return [
         Brief(advice, answers),
-        Paragraph(advice, strong=True),
-        Grid(["where", "give", "rows"], rows, (0, 1)) if result.tree_preferred else Paragraph(whom[0]),
+        Paragraph(" ".join([advice, *remarks]), strong=True),
+        Grid(["where", result.treatment, "rows"], rows, (0, 1)),
         Heading("What it is worth"),
-        *plans.value("The rule gives", plan, figures, {"the full model": figures["over_model"]}),
         Paragraph(held),
+        *plans.value("Among those it gives", plan, figures, {"the full model": figures["over_model"]}),
         Details([Heading("As SQL"), Grid(["expression"], [[line] for line in result.sql.splitlines()])]),
     ]

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
-from causalcli.decisions.objective import cost_columns, direction_notices
+from causalcli.arrays import Floats, Ints, weighted_sd
+from causalcli.decisions.limits import Limit
+from causalcli.decisions.objective import Objective, cost_columns, direction_notices
 from causalcli.decisions.trees.learning import TreeLearner
-from causalcli.decisions.trees.rule import Branch
+from causalcli.decisions.trees.rule import Branch, type_notices
 from causalcli.decisions.value import PolicyValue, Valuer
 from causalcli.designs.design import Design, effect_of
+from causalcli.diagnostics.overlap import POOR_OVERLAP, overlap, unsupported_finding
 from causalcli.errors import DataError, UsageError
 from causalcli.inference.calibration import FALSE_POSITIVE_RATE
 from causalcli.inference.estimate import Estimate
@@ -20,11 +22,11 @@ from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
 from causalcli.nuisance.folds import assign_folds
 from causalcli.nuisance.task import Task
-from causalcli.options import LearnOptions, ObjectiveOptions, PolicyOptions, Questions, ReadOptions, StudyOptions
+from causalcli.options import LearnOptions, ObjectiveOptions, PolicyOptions, ReadOptions, StudyOptions
 from causalcli.results.plans import Binned, objective_of, offers_and_effects
-from causalcli.results.population import population_of
 from causalcli.results.selection import with_selected_confounders
 from causalcli.results.vetting import refuse_weak_offer, vetted
+from causalcli.study.encoding import Encoding
 from causalcli.study.loading import open_study, read_study
 from causalcli.study.units import MIN_LEVEL_ROWS
 from causalcli.tables import arrow
@@ -45,7 +47,7 @@ class PolicyResult:
     rows: int
     held_out_rows: int
     tree_preferred: bool
-    """If not, the rule is one level for everybody."""
+    """If not, the rule is one level for everybody, or for as many as the limits allow."""
     rule: Branch
     sql: str
     policy: PolicyValue
@@ -54,7 +56,7 @@ class PolicyResult:
     """The rule's gain over the learner's own recommendations."""
     tree: Branch
     tree_over_single: Estimate
-    """The best tree that was found, and its gain over the best level that everybody can be given."""
+    """The best tree that was found, and its gain over the best single level."""
     notices: list[Notice]
     table: Table = field(repr=False, metadata={"json": False})
     recommended: list[str] = field(repr=False, metadata={"json": False})
@@ -97,26 +99,32 @@ def policy(
     whole = held_out_design(task, learnt)
     design, effects = offers_and_effects(whole, held_out_effects(task, learnt))
 
-    binned = Binned.of(inputs)
-    gains = np.pad(objective.gains(_scores(design)), ((0, 0), (1, 0))) * task.study.weight[:, None]
-    limits = objective.limits(len(gains))
+    binned, weight = Binned.of(inputs), task.study.weight[:, None]
+    rewards = _rewards(design, objective) * weight
+    limits = [Limit(each.usage * weight, each.amount) for each in objective.limits(len(rewards))]
+    learner = TreeLearner(binned.bins, binned.codes[:, inputs.rows], rewards * ~held[:, None], limits)
     with stage("Searching for the tree"):
-        tree = TreeLearner(binned.bins, binned.codes[:, inputs.rows], gains * ~held[:, None], limits).learn(
-            options.depth
-        )
-    allowed = [level for level in range(len(labels)) if all(each.allows(np.full(len(gains), level)) for each in limits)]
-    single = max(allowed, key=lambda level: gains[:, level].sum())
+        found, choice = binned.applied(learner.learn(options.depth))
 
-    rows, (found, choice) = np.flatnonzero(held), binned.applied(tree)
+    rows = np.flatnonzero(held)
     valuer = Valuer(design.take(rows), objective.take(rows), labels, task.study.people)
-    over_single = valuer.over(choice[inputs.rows[rows]], np.full(len(rows), single))
+    shares = valuer.single_levels()
+    single = int((shares @ rewards.sum(axis=0)).argmax())
+    over_single = valuer.gain(np.eye(len(labels))[choice[inputs.rows[rows]]], shares[single])
     preferred = found.question is not None and over_single.p_above_zero < FALSE_POSITIVE_RATE
-    rule, final = (found, choice) if preferred else binned.applied(single)
+    rule, final = found, choice
+    if not preferred:  # If limits or support keep that level from some rows, one question picks the others.
+        barred = design.unsupported[:, single] & (design.unsupported[:, single].mean() >= POOR_OVERLAP)
+        alike = replace(learner, rewards=np.eye(len(labels))[single] * weight * (1 - 2 * barred[:, None]))
+        rule, final = binned.applied(
+            single if shares[single, single] == 1 and not barred.any() else alike.learn(depth=1)
+        )
     chosen = final[inputs.rows[rows]]
     purpose = objective.purpose(encoding.options.outcome)
     notices = [
         *inputs.notices,
-        *population_of(whole, encoding, Questions(estimand="ate")).notices,
+        *_overlap_notices(whole, encoding),
+        *type_notices(rule, table),
         *direction_notices(purpose, task.study.binary and not objective.directed),
     ]
     return PolicyResult(
@@ -129,7 +137,7 @@ def policy(
         tree_preferred=preferred,
         rule=rule,
         sql=rule.sql(),
-        policy=valuer.value(chosen, encoding.options.outcome, None if limits else single),
+        policy=valuer.value(chosen, encoding.options.outcome, single),
         over_model=valuer.over(chosen, objective.recommend(effects)[0][rows]),
         tree=found,
         tree_over_single=over_single,
@@ -140,8 +148,18 @@ def policy(
     )
 
 
-def _scores(design: Design) -> Floats:
-    return np.column_stack([design.score(effect_of(level)).numerator for level in range(1, design.study.n_levels)])
+def _rewards(design: Design, objective: Objective) -> Floats:
+    """(rows, levels). A level that such rows never got has no evidence for it, and is made their worst."""
+    study = design.study.complete()
+    scores = np.column_stack([design.score(effect_of(level)).numerator for level in range(1, study.n_levels)])
+    gains = np.pad(objective.gains(scores), ((0, 0), (1, 0)))
+    worst = gains.min(axis=1, keepdims=True) - abs(objective.worth) * weighted_sd(study.y, study.weight)
+    return np.where(design.unsupported, worst, gains)
+
+
+def _overlap_notices(design: Design, encoding: Encoding) -> list[Notice]:
+    finding = unsupported_finding(design.study, encoding, design.unsupported, overlap(design))
+    return [Notice("poor-overlap", f"{finding} The search counts that against giving it to them.")] * bool(finding)
 
 
 def _as_fitted(

@@ -134,5 +134,7 @@ def test_a_report_opens_with_the_decision(model, tmp_path, monkeypatch):
 
     effects = model.predict(NEW)
     shown = first_screen(NEW.join(effects))
-    assert "Choose row by row" in shown and "call raises outcome by" in shown and re.search(r"call: where.*a > ", shown)
+    assert (
+        "Choose row by row" in shown and "call raises outcome by" in shown and re.search(r"call: where.*a &gt; ", shown)
+    )
     assert "worse than a constant" in first_screen(NEW.join(2 * effects.mean() - effects))

@@ -1,5 +1,6 @@
 """A tree in the user's own names and values: as words, as JSON, and as one SQL CASE expression."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,9 +10,16 @@ import numpy as np
 from causalcli.arrays import Ints
 from causalcli.decisions.trees.bins import Binning
 from causalcli.decisions.trees.tree import Fork, Tree, sides
+from causalcli.notices import Notice
 from causalcli.study.doses.scale import dose_label
+from causalcli.tables import arrow
 from causalcli.tables.column import Column
+from causalcli.tables.names import listed, quoted
 from causalcli.tables.numbers import FLAGS, number
+from causalcli.tables.table import Table
+
+ISO_DATE = r"(\d{4}-\d\d-\d\d([ T][\d:.]+)?)?"
+PLAIN_NUMBER = r"(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?"
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ class Question:
         else:
             return f"{self.column} is {'known' if answer else 'missing'}"
         return f"{self.column} {test}{' (or missing)' * (self.has_missing and answer == self.if_missing)}"
+
+    def narrows(self, other: "Question") -> bool:
+        """Whether both cut one column, so that with equal answers the later one says all."""
+        return self.column == other.column and all(each.at_most is not None or each.before for each in (self, other))
 
     def sql(self) -> str:
         column = '"' + self.column.replace('"', '""') + '"'
@@ -96,6 +108,35 @@ class Branch:
         ]
         rest = _literal(last.level or "")
         return "\n".join(["CASE", *(lines or [f"  WHEN 1 = 1 THEN {rest}"]), f"  ELSE {rest}", "END"])
+
+
+def conditions(path: Sequence[tuple[Question, bool]]) -> str:
+    return " and ".join(
+        question.words(answer)
+        for place, (question, answer) in enumerate(path, 1)
+        if not any(later.narrows(question) and own == answer for later, own in path[place:])
+    )
+
+
+def type_notices(rule: Branch, table: Table) -> list[Notice]:
+    """A database may load these as text, and would then compare them letter by letter."""
+    asked = {question.column: question for path, _ in rule.leaves() for question, _ in path}
+    plain = {
+        name: ISO_DATE if each.before else PLAIN_NUMBER
+        for name, each in asked.items()
+        if each.before or each.at_most is not None
+    }
+    first = next(table.batches(list(plain), 5000)) if plain else {}
+    texts = {name: arrow.whole(first[name]) for name in plain if arrow.is_text(arrow.value_type(first[name].type))}
+    odd = [
+        quoted(name)
+        for name, cells in texts.items()
+        if not all(re.fullmatch(plain[name], cell or "") for cell in cells.to_pylist())
+    ]
+    message = (
+        f"The SQL needs {listed(odd)} as numbers or dates, with NULL for no value, and the table writes them otherwise."
+    )
+    return [Notice("sql-types", f"{message} Convert them when loading it.")] * bool(odd)
 
 
 def branch_of(

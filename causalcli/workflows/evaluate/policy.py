@@ -51,6 +51,9 @@ class LevelAims:
             return plans
         given = inputs.encoding.levels.codes_of_labels(rule)
         rule.refuse_any(given < 0, "names no level. --policy needs one in every row.")
+        if not all(each.allows(given) for each in self.valuing.take(inputs.rows).limits(len(given))):
+            message = "The levels of --policy break the limits that the model and the best single level keep."
+            self.notices.append(Notice("policy-over-limit", message))
         over = valuer.over(choice, given[population.rows]) if scored.has_predictions else None
         return replace(plans, given_policy=valuer.value(given[population.rows], outcome), over_given_policy=over)
 
