@@ -128,7 +128,7 @@ class Task:
             assert self.study.uptake is not None
             known = self.study.known_propensity is not None
             shared = None if known else Subset(self.propensity, np.ones(len(self.study), bool))
-            options = LearnOptions(outcome_model="t", folds=self._fold_count, seed=self.seed)
+            options = LearnOptions(folds=self._fold_count, seed=self.seed)
             return Task(
                 self.study.with_outcome(self.study.uptake), options, given_propensity=shared, given_folds=self.folds
             )
