@@ -30,13 +30,17 @@ def effects(result: Figures, treatment: str) -> Page:
         return _compliers(result, levels[0])
     own_controls = estimand != "ate"
     header = [treatment, "rows", "mean", *["if control"] * own_controls, "effect", "95% interval", "change"]
-    rows = []
+    rows, coarsest = [], max(effect_of(level, estimand).get("se", 0) for level in levels)
+
+    def mean(estimate: Figures | None) -> str:
+        return formatted((estimate or {}).get("value"), coarsest)
+
     if not own_controls:
-        rows.append([result["control"], f"{result['control_rows']:,}", _value(result.get("control_mean")), "", "", ""])
+        rows.append([result["control"], f"{result['control_rows']:,}", mean(result.get("control_mean")), "", "", ""])
     for level in levels:
         effect, means = effect_of(level, estimand), level.get("leading", level)
         control = means.get("control_mean") or result.get("control_mean")
-        cells = [level["level"], f"{level['rows']:,}", _value(means.get("mean")), *[_value(control)] * own_controls]
+        cells = [level["level"], f"{level['rows']:,}", mean(means.get("mean")), *[mean(control)] * own_controls]
         rows.append([*cells, _value(effect), interval(effect), _change(means.get("ratio"), control)])
     rows = sorted(rows, key=lambda row: float(row[0])) if "average_slope" in result else rows
     whom = f" {WHOM[estimand]}" if own_controls else ""
