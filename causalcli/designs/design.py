@@ -46,8 +46,8 @@ class Score:
     riesz: Floats | None = None
     """How far one more unit of a row's outcome moves its numerator."""
     events: "Events | None" = None
-    divisor: "Score | None" = None
-    """The denominator's own score, where it may be too near zero for the delta method."""
+    divisor: "tuple[Score, Study] | None" = None
+    """The denominator's own score and the study of its outcome, where it may be too near zero for the delta method."""
 
     def linearised(self, weight: Floats) -> "Score":
         """Without a denominator, and with the same estimate and error: the delta method."""

@@ -59,7 +59,9 @@ class Instrumented(Unconfounded):
         return replace(super().take(rows), first_stage=self.first_stage.take(rows), compliance=self.compliance[rows])
 
     def score(self, contrast: Contrast, balancing: Contrast | None = None) -> Score:
-        return replace(self.offer.score(contrast), denominator=self.counted, divisor=self._moved)
+        return replace(
+            self.offer.score(contrast), denominator=self.counted, divisor=(self._moved, self.first_stage.study)
+        )
 
     def signal(self, level: int, winsorised: bool = False) -> Signal:
         """The offer's effect on what a guess at the treatment's effect leaves of the outcome, added to that guess.

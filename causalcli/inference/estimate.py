@@ -99,9 +99,10 @@ def estimate(score: Score, study: Study, weight: Floats | None = None) -> Estima
     weight = study.weight if weight is None else weight
     if score.divisor:
         top, bottom = (
-            estimate(each, study, weight) for each in (replace(score, denominator=1.0, divisor=None), score.divisor)
+            estimate(replace(score, denominator=1.0, divisor=None), study, weight),
+            estimate(*score.divisor, weight),
         )
-        ratio = ratio_of(top, bottom, correlation_of(score.numerator, score.divisor.numerator, study))
+        ratio = ratio_of(top, bottom, correlation_of(score.numerator, score.divisor[0].numerator, study))
         return ratio or replace(UNKNOWN, lower=-math.inf, upper=math.inf)
     score = score.linearised(weight)
     found = average(score.numerator, weight, study.cluster, study.count)
