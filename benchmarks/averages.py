@@ -8,6 +8,7 @@ python benchmarks/averages.py acic --folder DIR  # holds x.parquet and draws.par
 """
 
 import argparse
+import warnings
 from functools import cache, partial
 from pathlib import Path
 
@@ -163,6 +164,7 @@ def main():
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--folder", type=Path)
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     if args.measure in once:
         once[args.measure](args)
         return

@@ -33,10 +33,11 @@ class Verdict:
 def verdict(design: Design, effects: Floats, fold: Ints | None = None) -> Verdict:
     """Give `fold` if the effects were cross-fitted on these very rows."""
     slopes, p_values = [], []
-    scan = CovariateScan(design.study)
+    study = design.study
+    scan = CovariateScan(study.only(study.modifiers) if study.modifiers else study)
     for level, predicted in enumerate(effects.T, 1):
         signal, tamed = design.signal(level), design.signal(level, winsorised=True)
-        slopes.append(_slope(design.study, signal, predicted, fold))
+        slopes.append(_slope(study, signal, predicted, fold))
         p_values.append(1.0 if math.isnan(slopes[-1].value) else _p_value(scan, tamed, predicted, fold))
     return Verdict(slopes, holm(p_values))
 
