@@ -24,10 +24,7 @@ def with_pseudo_outcomes(study: Study, seed: int) -> tuple[Study, float]:
     timed, observed = study.complete(), np.flatnonzero(study.observed)
     steps = Steps.of(timed)
     events, censoring = fit_hazards(timed, steps, seed)
-    followed, floor = (
-        np.cumprod(np.pad(1 - censoring.rates, ((0, 0), (1, 0)), constant_values=1), axis=1),
-        least_chance(study),
-    )
+    followed, floor = censoring.surviving, least_chance(study)
     inverse = 1 / np.maximum(followed, floor)
     # What a row would count if its event came at each step, or after the last.
     values = [np.append(steps.times, study.horizon)]
@@ -36,7 +33,7 @@ def with_pseudo_outcomes(study: Study, seed: int) -> tuple[Study, float]:
     pseudo = np.full((len(study), len(values)), np.nan)
     for column, (value, exact) in enumerate(zip(values, own, strict=True)):
         pseudo[observed, column] = _pseudo(value, exact, steps, events, censoring.stratum, inverse)
-    unreached = (followed[censoring.stratum, -1] < floor) * np.prod(1 - events.rates, axis=1)[events.stratum]
+    unreached = (followed[censoring.stratum, -1] < floor) * events.surviving[events.stratum, -1]
     return replace(study, y=pseudo[:, 0].copy(), survival=pseudo[:, 1:].astype(np.float32)), float(
         np.average(unreached, weights=timed.weight)
     )
@@ -48,10 +45,9 @@ def curve_times(horizon: float) -> Floats:
 
 def _pseudo(value: Floats, exact: Floats, steps: Steps, events: Hazards, stratum: Ints, inverse: Floats) -> Floats:
     """`stratum` and `inverse` are of censoring."""
-    surviving = np.cumprod(np.pad(1 - events.rates, ((0, 0), (1, 0)), constant_values=1), axis=1)
-    ending = surviving * np.pad(events.rates, ((0, 0), (0, 1)), constant_values=1)
+    ending = events.surviving * np.pad(events.rates, ((0, 0), (0, 1)), constant_values=1)
     # The expected value for a row that has reached each step.
-    expected = np.cumsum((ending * value)[:, ::-1], axis=1)[:, ::-1] / surviving.clip(1e-300)
+    expected = np.cumsum((ending * value)[:, ::-1], axis=1)[:, ::-1] / events.surviving.clip(1e-300)
     pairs, pair = np.unique(events.stratum * len(inverse) + stratum, return_inverse=True)
     expected, inverse = expected[pairs // len(inverse)], inverse[pairs % len(inverse)]
     before = np.cumsum(np.column_stack([expected[:, 0], inverse[:, :-1] * np.diff(expected, axis=1)]), axis=1)

@@ -5,6 +5,7 @@ need be neither proportional nor smooth in time.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -52,6 +53,11 @@ class Hazards:
     stratum: Ints
     rates: Floats
     """(strata, steps)"""
+
+    @cached_property
+    def surviving(self) -> Floats:
+        """(strata, steps + 1): the chance of reaching each step, and of passing the last."""
+        return np.cumprod(np.pad(1 - self.rates, ((0, 0), (1, 0)), constant_values=1), axis=1, dtype=float)
 
 
 def fit_hazards(study: Study, steps: Steps, seed: int) -> tuple[Hazards, Hazards]:

@@ -32,17 +32,13 @@ class TreeLearner:
 
     def _within_limits(self, depth: int) -> Tree:
         """Bisects for a price on each limit. Every tree on the way is changed to make the most of the limits."""
-        usage = np.array([each.of_rows(len(self.rewards)) for each in self.limits]) * self._weight[:, None]
+        usage = np.array(self._usage) * self._weight[:, None]
         rows = self._choosing[sample_rows(len(self._choosing), PRICED_ROWS, 0)]
         gains = self.rewards[rows] - self.rewards[rows, :1]
-        units = np.array([np.abs(gains.mean(axis=0)).max() + gains.std() / 20] * len(usage)) / usage[:, rows].mean(
-            axis=1
-        ).max(axis=1).clip(1e-300)
-        low, high, found = (
-            np.zeros(len(usage)),
-            np.ones(len(usage)),
-            [self._fitted(self._search(self.rewards, depth, rows))],
-        )
+        typical_gain = np.abs(gains.mean(axis=0)).max() + gains.std() / 20
+        units = typical_gain / usage[:, rows].mean(axis=1).max(axis=1).clip(1e-300)
+        low, high = np.zeros(len(usage)), np.ones(len(usage))
+        found = [self._fitted(self._search(self.rewards, depth, rows))]
         for _ in range(PRICE_STEPS):
             middle = (low + high) / 2
             tree = self._search(self.rewards - np.tensordot(units * middle / (1 - middle), usage, 1), depth, rows)
@@ -77,9 +73,10 @@ class TreeLearner:
         halves = zip((tree.left, tree.right), sides(tree, self.codes, rows), strict=True)
         left, right = (self._settled(child, half) for child, half in halves)
         tree = replace(tree, left=left, right=right)
-        kept = at_level(self.rewards[rows], assign(tree, codes))
-        for simpler in (int(self.rewards[rows].sum(axis=0).argmax()), tree.left, tree.right):
-            lost = kept - at_level(self.rewards[rows], assign(simpler, codes))
+        rewards = self.rewards[rows]
+        kept = at_level(rewards, assign(tree, codes))
+        for simpler in (int(rewards.sum(axis=0).argmax()), tree.left, tree.right):
+            lost = kept - at_level(rewards, assign(simpler, codes))
             if lost.sum() <= EVIDENCE * np.linalg.norm(lost):
                 return simpler
         return tree
