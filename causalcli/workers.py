@@ -1,4 +1,4 @@
-"""The one owner of threads and of the Dask cluster.
+"""The one owner of threads, of forks and of the Dask cluster.
 
 Work is split the same way under any budget, and every library call is single-threaded, so results never vary.
 """
@@ -9,16 +9,17 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
+from operator import call
 from pathlib import Path
 from typing import Any, TypeVar
 
-from causalcli import __version__
+from causalcli import __version__, forks
 from causalcli.errors import CausalError, UsageError
 
 Item = TypeVar("Item")
@@ -79,6 +80,13 @@ class _Crew:
 
 
 _budgets = [_Budget()]
+_forks_allowed = threading.Event()
+
+
+def allow_forks() -> None:
+    """For a process of our own. A library may not fork its host, whose threads it cannot know."""
+    if sys.platform == "linux":
+        _forks_allowed.set()
 
 
 def jobs() -> int:
@@ -159,6 +167,23 @@ def spread(
     if client is None or len(items) < 2:
         return share(lambda item: counted(work(item)), items)
     return [counted(result) for result in _on_cluster(client, work, items)]
+
+
+def compute(jobs: Sequence[Callable[[], Result]], meanwhile: Callable[[], Any] | None = None) -> list[Result]:
+    """Like `spread`, for jobs that spend their time in Python and only return a result. `meanwhile` runs here."""
+    current, own = _budgets[-1], [meanwhile] if meanwhile else []
+    processes = min(current.jobs, len(own) + len(jobs))
+    if current.client is not None and len(jobs) > 1:
+        share(call, own)
+        return spread(lambda number: jobs[number](), range(len(jobs)))
+    alone = _forks_allowed.is_set() and current.busy == 1 and current.client is None
+    if not (alone and processes > 1 and len(jobs) <= forks.MOST_JOBS):
+        return share(call, [*own, *jobs])[len(own) :]
+    _budgets.append(_Budget(current.jobs // processes))
+    try:
+        return forks.on_forks(jobs, processes - 1, own)
+    finally:
+        _budgets.pop()
 
 
 def _on_cluster(client: Any, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:

@@ -55,7 +55,31 @@ def test_a_smooth_effect_across_covariates_is_found():
     study, x, truth = world(lambda a, b, c, d: (a, a + 2 * np.sin(a + b + c)))
     fit, _ = learn(study)
     assert error(fit, x, truth) < 0.3 * truth.std()
-    assert weight_of(fit, "process") > 0.5
+    assert weight_of(fit, "ridges", "terms on ridges") > 0.5
+
+
+def test_an_effect_along_a_sum_of_many_covariates_is_found_and_its_intervals_cover():
+    study, x, _ = world(lambda a, b, c, d: (a, a), rows=2500, columns=14)
+    effect, truth = (np.abs(rows.sum(axis=1, keepdims=True)) / 3 for rows in (study.x, x))
+    fit, _ = learn(replace(study, y=study.y + study.level * effect[:, 0]))
+    response = deserialize(serialize(fit.response))
+    assert error(fit, x, truth) < 0.3 * truth.std()
+    assert np.mean(np.abs(response.effects.predict(x) - truth) < response.half_width.predict(x)) > 0.9
+    np.testing.assert_array_equal(response.effects.predict(x)[:7], response.effects.predict(x[:7]))
+
+
+def test_the_baselines_shape_does_not_pass_for_an_effect_where_everybody_is_treated():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2500, 6)).astype(np.float32)
+    need = x[:, :4].sum(axis=1) / 2
+    level = (random.random(2500) < expit(6 * need)).astype(int)
+    baseline, truth = 2 * np.tanh(2 * need) + np.sin(3 * need.clip(0.5)), 0.5 + 0.5 * (x[:, 5:] > 0)
+    means = baseline + level * truth[:, 0]
+    fit, _ = learn(Study(x, (0,) * 6, level, 2, None, random.normal(means, 0.3), False, np.ones(2500)))
+    response = deserialize(serialize(fit.response))
+    assert weight_of(fit, "overlap") > 0.3
+    assert error(fit, x, truth) < 0.15
+    assert np.std(response.means.predict(x)[np.arange(2500), level] - means) < 0.2
 
 
 def test_an_effect_that_multiplies_a_count_is_found():

@@ -5,16 +5,17 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 
+from causalcli.learners.auto.additive import additive
 from causalcli.learners.auto.blend.candidates import Candidate
 from causalcli.learners.auto.blend.stacking import HeldOutBlend, effect_errors, outcome_errors
-from causalcli.learners.auto.gp.covariance import MarginalLikelihood, level_kernels
 from causalcli.learners.auto.hinge_basis import ABOVE, BELOW, FALL, LINE, RISE, Factor, Knots
 from causalcli.learners.auto.noise import design_effect, huberized, noise_variance
-from causalcli.learners.auto.sample import Sample
+from causalcli.learners.auto.ridges import ridges
+from causalcli.learners.auto.sample import Sample, identity_link
 from causalcli.learners.auto.sampler.gibbs import EMPTY, GibbsSampler, RegressorPool
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
+from causalcli.learners.auto.sampler.prior import TermPrior
 from causalcli.learners.auto.shrinkage import Moments, shrink
 
 
@@ -93,21 +94,45 @@ def test_the_sampler_visits_models_as_often_as_enumeration_says(random):
         total += chance
         expected += chance * np.bincount(held, variance * solved @ x[:, held], 4)
 
-    pool = RegressorPool((x.T @ x)[None], (y @ x)[None], np.ones((1, 1)))
+    pool = RegressorPool((x.T @ x)[None], (y @ x)[None], np.ones((1, 1)), 1e-9)
     sampler = GibbsSampler(pool, np.array([0, EMPTY, EMPTY]), np.full(3, variance))
     means = []
     for _ in range(2000):
-        sampler.sweep(lambda: log_odds, np.array([variance]), np.ones(1), random)
+        sampler.sweep(np.tile(log_odds, (3, 1)), np.array([variance]), np.ones(1), random)
         means.append(np.bincount(sampler.regressors(), sampler.coefficients()[sampler.held != EMPTY], 4))
     np.testing.assert_allclose(np.mean(means, axis=0), expected / total, atol=0.015)
 
 
-def test_the_gradient_of_the_evidence_matches_differences(random):
-    kernels = level_kernels(3, (0.0, 1.0, 3.0))
-    x, level = random.normal(size=(40, 2)), np.arange(40) % 3
-    evidence = MarginalLikelihood(x, np.eye(3)[level], random.normal(size=40), random.uniform(0.5, 2, 40), kernels)
-    values = random.normal(-0.5, 0.5, 2 * (2 + 2 + 1 + 3) + 1)
-    np.testing.assert_allclose(evidence(values)[1], approx_fprime(values, lambda v: evidence(v)[0], 1e-6), atol=2e-3)
+def test_each_row_of_the_prior_is_the_prior_without_that_term(random):
+    step, line, hinge = Factor(0, ABOVE, 0.2), Factor(1, LINE), Factor(2, RISE, -1)
+    pool = [(), (step,), (line,), (step, line), (step.turned(), hinge), (step, line, hinge)]
+    prior, held, loadings = TermPrior(pool, np.ones(3, bool), 2), np.array([1, 3, 3, 5]), np.array([0, 0, 1, 1])
+    together = prior.chances(held, loadings)
+    for left_out in range(len(held)):
+        alone = prior.chances(np.delete(held, left_out), np.delete(loadings, left_out))
+        for every, own in zip(together, alone, strict=True):
+            np.testing.assert_allclose(every[left_out + 1], own[0])
+    assert together[0][0, 5] > 2 * together[0][4, 5]
+
+
+@pytest.mark.parametrize("size", [1, 0])
+def test_projection_pursuit_finds_the_direction_of_an_effect_and_invents_none(random, size):
+    x, direction = random.normal(size=(3000, 12)), random.normal(size=12)
+    along, level = x @ direction / np.linalg.norm(direction), np.arange(3000) // 5 % 2
+    effect = size * np.abs(along)
+    sample = sample_of(x, (level - 0.5) * effect + 0.5 * random.normal(size=3000))
+    found = ridges(sample, additive(sample, identity_link(2)).model)
+    assert np.std(np.diff(found.model.predict(sample.x))[:, 0] - effect) < (0.12 if size else 0.04)
+    matches = [abs(np.corrcoef(each, along)[0, 1]) for each in found.projection.predict(sample.x).T]
+    assert max(matches) > 0.98 if size else not matches
+
+
+def test_a_fit_is_due_its_least_squares_share(random):
+    first, second = random.normal(size=(2, 4000))
+    sample = sample_of(np.zeros((4000, 1)), 0.3 * first + 0.7 * second + random.normal(size=4000))
+    share, error = sample.share_due(first, beside=second)
+    assert share == pytest.approx(0.3, abs=3 * error)
+    assert error == pytest.approx(8000**-0.5, rel=0.15)
 
 
 def test_shrinkage_spares_a_strong_coefficient_and_silences_idle_ones(random):
@@ -142,7 +167,8 @@ def test_the_blend_judges_effects_apart_from_baselines(random):
     guesses = {"baseline": 2 * x[:, :1] + [0, 0], "effect": means - x[:, :1]}
     candidates = [Candidate(name, (), guess, draws=None) for name, guess in guesses.items()]
     plain = outcome_errors(sample, candidates)
-    causal = effect_errors(sample, candidates, HeldOutBlend(sample, candidates, plain).values, np.full((4000, 2), 0.5))
+    best = HeldOutBlend(sample, candidates, plain).values
+    causal = effect_errors(sample, candidates, best, np.full((4000, 2), 0.5), np.ones(4000, bool))
     assert plain.weights()[0] > 0.7
     assert causal.weights()[1] > 0.6
 

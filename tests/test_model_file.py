@@ -141,4 +141,9 @@ def test_every_stored_shape_is_in_a_released_file_or_new_in_this_format():
         "quadrature",
         "warp",
         "dose-scale",
+        "joined",
+        "widened",
+        "expected",
+        "projection",
+        "polynomials",
     }

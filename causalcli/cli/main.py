@@ -1,5 +1,6 @@
 """The `causalcli` program: its list of commands, and one run of it from arguments to exit code."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -7,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from causalcli import __version__
+from causalcli import __version__, workers
 from causalcli.cli.command import StrictCommand
 from causalcli.cli.failures import explain, silence_libraries
 from causalcli.cli.process import supervise
@@ -18,6 +19,8 @@ COMMANDS = ["fit", "predict", "evaluate", "policy", "check", "compare", "inspect
 
 def main() -> NoReturn:
     silence_libraries()
+    workers.allow_forks()
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     supervise(lambda: run(sys.argv[1:]))
 
 

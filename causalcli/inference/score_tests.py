@@ -19,21 +19,23 @@ TREND_STEPS = 16
 
 @dataclass(frozen=True)
 class ScoreTest:
-    study: Study
     weight: Floats
     pull: Floats
     """Each row's weighted distance from the mean."""
+    squares: Floats
+    """Its square, per person."""
     expected: Floats
-    """Its square, as modelled. A few large values that happen to be absent would make the observed one too small."""
-    fold: Ints | None
+    """The same as modelled. A few large values that happen to be absent would make the observed one too small."""
+    cluster: Ints | None
+    fold: Ints | None = None
 
     @classmethod
     def of(cls, study: Study, signal: Signal, fold: Ints | None = None) -> "ScoreTest":
-        weight = precision_weights(study, signal)
+        weight, people = precision_weights(study, signal), study.people_per_row
         # Sampling weights may follow the outcome, and then only the observed squares are right.
-        even = np.ptp(study.weight / study.people_per_row) < 1e-9
-        expected = weight**2 * signal.variance * even
-        return cls(study, weight, weight * centred(signal.values, weight, fold), expected, fold)
+        even = np.ptp(study.weight / people) < 1e-9
+        pull = weight * centred(signal.values, weight, fold)
+        return cls(weight, pull, pull**2 / people, weight**2 * signal.variance * even / people, study.cluster, fold)
 
     def direction_of(self, predicted: Floats) -> Floats:
         """Equal parts of the predictions and their ranks. One finds a few strong responders, the other resists them."""
@@ -45,28 +47,32 @@ class ScoreTest:
 
     def one_sided(self, direction: Floats) -> float:
         """The p-value against values that rise in this direction, which has a mean of zero."""
-        study, pull = self.study, direction * self.pull
+        pull, sizes = direction * self.pull, direction**2
         # Squares about zero, not about the mean, keep the tails light however few units carry the sum (Efron 1969).
-        squares = self._per_person(pull**2) if study.cluster is None else np.bincount(study.cluster, pull) ** 2
-        variance = max(squares.sum(), self._per_person(direction**2 * self.expected).sum())
+        observed = sizes @ self.squares if self.cluster is None else np.sum(np.bincount(self.cluster, pull) ** 2)
+        variance = max(observed, sizes @ self.expected)
         return NormalDist().cdf(-pull.sum() / math.sqrt(variance)) if variance > 0 else 1.0
 
     def across(self, group: Ints) -> float:
         """The p-value against values that differ between the groups."""
         from scipy.special import chdtrc
 
-        cluster, expected = self.study.cluster, np.bincount(group, self._per_person(self.expected))
-        if cluster is None:
-            observed = np.bincount(group, self._per_person(self.pull**2))
-        else:
-            cells, cell = np.unique(cluster.astype(np.int64) * len(expected) + group, return_inverse=True)
-            observed = np.bincount(cells % len(expected), np.bincount(cell, self.pull) ** 2)
-        variance = np.maximum(observed, expected)
-        squares = np.bincount(group, self.pull)[variance > 0] ** 2 / variance[variance > 0]
+        cells, group = self.summed(group)
+        observed = np.bincount(group, cells.squares if cells.cluster is None else cells.pull**2)
+        variance = np.maximum(observed, np.bincount(group, cells.expected))
+        squares = np.bincount(group, cells.pull)[variance > 0] ** 2 / variance[variance > 0]
         return float(chdtrc(len(squares) - 1, squares.sum())) if len(squares) > 1 else 1.0
 
-    def _per_person(self, squares: Floats) -> Floats:
-        return squares if self.study.count is None else squares / self.study.count
+    def summed(self, group: Ints) -> tuple["ScoreTest", Ints]:
+        """A row for each group within each cluster, and its group. Tests of the groups come out the same."""
+        count, cluster = int(group.max()) + 1, None
+        cell, groups = group.astype(np.intp), np.arange(count)
+        if self.cluster is not None:
+            cells, cell = np.unique(self.cluster.astype(np.int64) * count + group, return_inverse=True)
+            cluster, groups = np.divmod(cells, count)
+        sums = [np.bincount(cell, each) for each in (self.weight, self.pull, self.squares, self.expected)]
+        weight, pull, squares, expected = np.array(sums, float)
+        return ScoreTest(weight, pull, squares, expected, cluster), groups
 
 
 @dataclass(frozen=True)
@@ -75,9 +81,10 @@ class CovariateScan:
 
     study: Study
 
-    def p_values(self, test: ScoreTest) -> list[float]:
+    def p_values(self, by_row: ScoreTest) -> list[float]:
         found = []
-        for fine, categories in zip(self.bins, self.study.categories, strict=True):
+        for bins, categories in zip(self.bins, self.study.categories, strict=True):
+            test, fine = by_row.summed(bins)
             if categories or fine.max() <= 2:
                 found.append(test.across(fine))
             else:

@@ -86,6 +86,40 @@ class OnColumns:
         return self.model.predict(x[:, self.columns])
 
 
+@stored("joined")
+@dataclass(frozen=True)
+class Joined:
+    """All the outputs of one model, then those of the next."""
+
+    parts: list[Predictor]
+
+    def predict(self, x: Floats) -> Floats:
+        return np.hstack([part.predict(x) for part in self.parts])
+
+
+@stored("widened")
+@dataclass(frozen=True)
+class Widened:
+    """The covariates, then a model's outputs."""
+
+    extra: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        return np.hstack([x, self.extra.predict(x)], dtype=np.float32)
+
+
+@stored("expected")
+@dataclass(frozen=True)
+class Expected:
+    """The mean of one model's outputs, under the chances that another gives them."""
+
+    values: Predictor
+    chances: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        return np.einsum("nk,nk->n", self.values.predict(x), self.chances.predict(x))[:, None]
+
+
 @stored("quadrature")
 @dataclass(frozen=True)
 class Quadrature:

@@ -49,7 +49,7 @@ class HingeBasis:
 @stored("kernels")
 @dataclass(frozen=True)
 class Kernels:
-    """Matern 5/2 kernels around made-up points, in sets that each have their own length scales."""
+    """Matern 5/2 kernels around made-up points, in sets with their own length scales. Format 1 files hold them."""
 
     columns: Ints
     reach: float
@@ -126,7 +126,7 @@ class Expansion:
             # BLAS adds in an order that depends on the shape. Equal blocks keep a row's value free of its batch.
             count = rows.stop - rows.start
             block = x[rows] if count == BLOCK_ROWS else np.pad(x[rows], ((0, BLOCK_ROWS - count), (0, 0)))
-            scores[rows] = (self.basis.features(block).T @ self.coefficients)[:count]
+            scores[rows] = (self.basis.features(block).astype(float, copy=False).T @ self.coefficients)[:count]
         return scores
 
     def predict(self, x: Floats) -> Floats:

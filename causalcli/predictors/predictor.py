@@ -41,7 +41,7 @@ def cross_predict(fold_models: Sequence[Predictor], x: Floats, folds: Ints, into
 
     def fill(job: tuple[Predictor, Ints]) -> None:
         model, rows = job
-        into[rows] = model.predict(x[rows])
+        into[rows] = model.predict(x.take(rows, axis=0))
 
     held = [(model, np.flatnonzero(folds == fold)) for fold, model in enumerate(fold_models)]
     workers.share(fill, [(model, rows[part]) for model, rows in held for part in blocks(len(rows), ROWS_PER_JOB)])

@@ -1,16 +1,13 @@
 """The default learner: several joint models of all the levels, blended by their out-of-fold R-loss."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-from causalcli import workers
 from causalcli.arrays import Floats, weighted_mean, weighted_sd
-from causalcli.learners.auto.blend.boosted import boosted
-from causalcli.learners.auto.blend.candidates import blended, fit_candidates
+from causalcli.learners.auto.blend.candidates import blended
 from causalcli.learners.auto.blend.intervals import half_width
 from causalcli.learners.auto.blend.stacking import HeldOutBlend, effect_errors, outcome_errors
+from causalcli.learners.auto.lineup import fit_candidates
+from causalcli.learners.auto.overlap import comparable
 from causalcli.learners.fit import BlendEntry, Fit
 from causalcli.notices import stage
 from causalcli.nuisance.dose_propensity import expected_exposure
@@ -26,15 +23,14 @@ def learn(task: Task) -> Fit:
     study = task.study
     centre, scale = weighted_mean(study.y, study.weight), weighted_sd(study.y, study.weight) or 1.0
     with stage("Fitting the candidates"):
-        fits: list[Callable[[], Any]] = [lambda: fit_candidates(task, centre, scale), lambda: task.propensity.values]
-        (sample, candidates), propensity = workers.share(lambda fit: fit(), fits)
-    candidates += boosted(task, sample, candidates)
+        sample, candidates = fit_candidates(task, centre, scale)
 
     def in_units(means: Floats) -> Floats:
         return (means * scale + centre).clip(0, study.ceiling) if study.ceiling else means * scale + centre
 
     means = HeldOutBlend(sample, candidates, outcome_errors(sample, candidates), in_units)
-    errors = effect_errors(sample, candidates, means.standardised, expected_exposure(study, propensity))
+    usual = expected_exposure(study, task.propensity.values)
+    errors = effect_errors(sample, candidates, means.standardised, usual, comparable(task))
     weights = errors.weights()
     weights[weights < NEGLIGIBLE_WEIGHT] = 0
     weights /= weights.sum()
@@ -43,7 +39,7 @@ def learn(task: Task) -> Fit:
     response = Response(
         weighted_sum([blended(candidates, weights), shift], [scale, 1], study.n_levels),
         study.n_levels,
-        half_width=half_width(study, sample, candidates, weights, scale),
+        half_width=half_width(study, sample, candidates, weights, scale, usual),
     )
     held_out = HeldOutBlend(sample, candidates, errors, in_units)
     names, losses = [candidate.name for candidate in candidates], errors.losses() * scale**2

@@ -8,27 +8,28 @@ from scipy.linalg import block_diag
 from causalcli.arrays import Floats, Ints, sample_rows
 from causalcli.learners.auto.hinge_basis import LINE, RISE, Factor, Knots, Term
 from causalcli.learners.auto.regression import RegressionLayout, converge, regress
-from causalcli.learners.auto.sample import CandidateFit, Sample
-from causalcli.predictors.expansion import Link
+from causalcli.learners.auto.sample import GLANCE_ROWS, MAX_COLUMNS, TUNING_ROWS, CandidateFit, Sample
+from causalcli.predictors.expansion import Expansion, Link
 
 SMOOTH_KNOTS = np.array([0.04, 0.12, 0.24, 0.37, 0.5, 0.63, 0.76, 0.88, 0.96])
-MAX_LINES, MAX_SMOOTHS = 320, 24
+"""Quantiles: about even, and enough to draw the bends below."""
 BASELINE_BENDS, EFFECT_BENDS = 6, 3
-EFFECT_REGRESSORS = 300
-STEPS = 6
+"""Effects are seen through more noise than the baseline, so their finer bends could not be told."""
+REGRESSORS = 320
+"""The most lines in the baseline, and the most regressors for the effects. A solve costs their cube."""
 
 
-def additive(sample: Sample, link: Link, name: str = "additive") -> CandidateFit:
-    layout = additive_layout(sample, effect_regressors=EFFECT_REGRESSORS)
-    return regress(name, sample, layout, link, converge(sample, layout, link), STEPS)
+def additive(sample: Sample, link: Link, name: str = "additive") -> CandidateFit[Expansion]:
+    layout = additive_layout(sample, effect_regressors=REGRESSORS)
+    return regress(name, sample, layout, link, converge(sample, layout, link))
 
 
 def additive_layout(sample: Sample, effect_regressors: int | None) -> RegressionLayout:
     """Each level gets a mean of its own, and effects vary through that many regressors; with None, levels are alike."""
     knots = Knots(sample.x, sample.seed)
-    columns = by_relevance(sample)[:MAX_LINES]
-    smooth = [column for column in columns if len(knots.cuts[column]) > 1][:MAX_SMOOTHS]
-    x = sample.x[sample_rows(len(sample), 5000, sample.seed)]
+    columns = by_relevance(sample)[:REGRESSORS]
+    smooth = [column for column in columns if len(knots.cuts[column]) > 1][:MAX_COLUMNS]
+    x = sample.x[sample_rows(len(sample), GLANCE_ROWS, sample.seed)]
     terms: list[Term] = [(), *((Factor(column, LINE),) for column in columns)]
     pieces: list[Floats] = [np.eye(len(terms))]
     bends: dict[int, range] = {}
@@ -52,7 +53,7 @@ def additive_layout(sample: Sample, effect_regressors: int | None) -> Regression
 
 def by_relevance(sample: Sample) -> Ints:
     """Columns, from the most tied to the outcome or the level. How effects vary plays no part, so folds stay honest."""
-    sample = sample.take(sample_rows(len(sample), 20_000, sample.seed))
+    sample = sample.take(sample_rows(len(sample), TUNING_ROWS, sample.seed))
     levels = np.eye(sample.n_levels, dtype=np.float32)[sample.level]
     y = _standard(sample.y.astype(np.float32))
     x = _standard(sample.x)
@@ -89,9 +90,7 @@ def _regressors(
 
     shares = np.bincount(sample.level, minlength=sample.n_levels) / len(sample)
     shared = sample.contrasts()
-    # The control needs no loading of its own, and of two levels neither does the other.
-    free = slice(None) if sample.scale else slice(1, None if sample.n_levels > 2 else 1)
-    each = (shared, sample.departures()[free], sample.departures(EFFECT_BENDS)[free])
+    each = (shared, sample.own_departures(), sample.own_departures(EFFECT_BENDS))
     shared, averages, own = (loadings - (loadings @ shares)[:, None] for loadings in each)
     yield from ((("average", i), 0, loading) for i, loading in enumerate(shared))
     yield from ((("own average", 0), 0, loading) for loading in averages)

@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from causalcli.arrays import Floats, sample_rows
+from causalcli.learners.auto.sample import TUNING_ROWS
 from causalcli.predictors.expansion import HingeBasis
 
 LINE, ABOVE, BELOW, RISE, FALL, AMONG = range(6)
 """A line; a step that is 1 above, or below, a knot; a hinge that grows above, or below, a knot; a set of categories."""
-BINS, MAX_CODES = 32, 256
+BINS = 32
+"""Where a cut is first proposed. Edits then move it to any value."""
+MAX_CODES = 256
+"""They fit in a byte."""
 
 
 class Factor(NamedTuple):
@@ -34,7 +38,7 @@ class Knots:
     """Where each column may be cut: between values, near its quantiles."""
 
     def __init__(self, x: Floats, seed: int):
-        self.sorted = np.sort(np.ascontiguousarray(x[sample_rows(len(x), 20_000, seed)].T))
+        self.sorted = np.sort(np.ascontiguousarray(x[sample_rows(len(x), TUNING_ROWS, seed)].T))
         self.cuts = [self.cuts_of(column, np.arange(1, BINS) / BINS) for column in range(x.shape[1])]
         self._shapes: dict[Factor, tuple[float, ...]] = {}
 

@@ -11,22 +11,22 @@ import numpy as np
 from causalcli.arrays import Floats, blocks
 from causalcli.learners.auto.additive import additive_layout
 from causalcli.learners.auto.regression import RegressionLayout
-from causalcli.learners.auto.sample import CandidateFit, Sample, identity_link, stacked_draws
+from causalcli.learners.auto.sample import TUNING_ROWS, CandidateFit, Sample, identity_link, stacked_draws
 from causalcli.learners.auto.shrinkage import Moments, shrink
 from causalcli.predictors.expansion import Expansion, Link
 
 STEPS = 7
-TUNING_ROWS = 20_000
+"""Of alternation. On outcomes with little noise, the score's scale takes that many to settle."""
 EVIDENCE = 2.5
 """In standard errors. A score with less is noise, whose exponential can be wild on a few rows."""
 
 
-def index(sample: Sample) -> CandidateFit:
+def index(sample: Sample) -> CandidateFit[Expansion]:
     layout = additive_layout(sample, effect_regressors=None)
     pilot = _alternate(sample.thinned(TUNING_ROWS), layout)
     models = []
     for fold, moments in enumerate(layout.training_moments(sample, pilot.link, pilot.scores(sample.x)[:, 0])):
-        fit = shrink(moments, layout.group, layout.family, 5)
+        fit = shrink(moments, layout.group, layout.family)
         model = layout.model(fit.mean, pilot.link)
         seen = sample.take(np.flatnonzero(sample.folds != fold))
         responses = _Responses(seen, model.scores(seen.x)[:, 0])
@@ -36,9 +36,8 @@ def index(sample: Sample) -> CandidateFit:
     return CandidateFit("index", models[-1], models[:-1], stacked_draws(draws))
 
 
-def has_evidence(sample: Sample, fitted: CandidateFit) -> bool:
+def has_evidence(sample: Sample, fitted: CandidateFit[Expansion]) -> bool:
     """Whether the score predicts held-out rows better than the levels' means do, and not by a few rows alone."""
-    sample = sample.thinned(TUNING_ROWS)
     means = np.bincount(sample.level, sample.weight * sample.y) / np.bincount(sample.level, sample.weight)
     errors = sample.y - sample.observed(sample.out_of_fold(fitted.fold_models))
     gains = sample.weight * ((sample.y - means[sample.level]) ** 2 - errors**2)

@@ -7,14 +7,13 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints, blocks
 from causalcli.learners.auto.additive import additive_layout
-from causalcli.learners.auto.sample import Sample, identity_link, toward
+from causalcli.learners.auto.sample import TUNING_ROWS, Sample, identity_link, toward
 from causalcli.learners.auto.shrinkage import shrink
 
-FITTING_ROWS = 30_000
 FLOOR, LEAST_VARIANCE = 0.1, 0.01
 """A share of the typical variance, and one of the outcome's, are added: a model errs even where there is no noise."""
 LARGEST_SQUARE = 30
-LOPSIDED = 2.0
+"""Times its expected value. A normal residual is this large once in 20 million, so a larger one is an outlier."""
 SPIKES = 0.02
 """Noise is spiky if, in effect, a smaller share of the rows carries it. For normal noise that share is a third."""
 HUBER_LIMIT = 2.5
@@ -33,7 +32,7 @@ def noise_variance(sample: Sample, fitted: Floats, known: Floats | None = None) 
     """
     squares = (sample.y - fitted) ** 2 * (1 if known is None else known) + 1e-12
     standard = ((fitted - fitted.mean()) / (fitted.std() + 1e-9)).astype(np.float32)
-    part = replace(sample, y=np.column_stack([squares / squares.mean(), standard])).thinned(FITTING_ROWS)
+    part = replace(sample, y=np.column_stack([squares / squares.mean(), standard])).thinned(TUNING_ROWS)
     x = np.column_stack([part.y[:, 1], part.x]).astype(np.float32)
     part = replace(part, x=x, source=np.r_[-1, sample.source], y=part.y[:, 0])
     layout = additive_layout(replace(part, y=np.sqrt(part.y)), effect_regressors=0)
@@ -63,12 +62,12 @@ def design_effect(sample: Sample, residuals: Floats, cluster: Ints | None, count
 def huberized(residuals: Floats, level: Ints) -> Floats:
     """Huber's: clipped, and scaled up so that they move with the mean as the residuals themselves do.
 
-    If that would shift any level's mean by more than chance, each level gets back what it lost.
+    If that would shift any level's mean by two standard errors, each level gets back what it lost.
     """
     limit = HUBER_LIMIT * np.median(np.abs(residuals))
     calm = residuals.clip(-limit, limit) / np.mean(np.abs(residuals) <= limit)
     lost, variance = np.bincount(level, residuals - calm), np.bincount(level, (residuals - calm) ** 2)
-    return calm + (lost / np.bincount(level).clip(1))[level] if (lost**2 > LOPSIDED**2 * variance).any() else calm
+    return calm + (lost / np.bincount(level).clip(1))[level] if (lost**2 > 4 * variance).any() else calm
 
 
 def has_heavy_tails(sample: Sample, residuals: Floats) -> bool:

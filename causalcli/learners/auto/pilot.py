@@ -1,12 +1,10 @@
 """What rough fits on two halves of the rows show about the noise, and the links that the outcome allows."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from causalcli import workers
 from causalcli.arrays import Floats, sample_rows
 from causalcli.learners.auto.additive import additive
 from causalcli.learners.auto.noise import (
@@ -17,13 +15,12 @@ from causalcli.learners.auto.noise import (
     precision,
     spike_spacing,
 )
-from causalcli.learners.auto.sample import Sample, identity_link
+from causalcli.learners.auto.plan import carry_out, single
+from causalcli.learners.auto.sample import GLANCE_ROWS, TUNING_ROWS, Sample, identity_link
 from causalcli.learners.auto.sampler import rough_terms
-from causalcli.nuisance.propensity import convex_weights
 from causalcli.predictors.expansion import Expansion, Link
 from causalcli.study.data import Study
 
-PILOT_ROWS = 20_000
 ALIKE = 0.99
 """Curves with this correlation are one."""
 
@@ -41,9 +38,9 @@ def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[s
     return links
 
 
-def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale: float) -> Sample:
-    """`codes` holds the covariates as the terms take them."""
-    fitted = _rough_fit(sample, replace(sample, x=codes, categories=study.categories))
+def with_noise(sample: Sample, coded: Sample, study: Study, centre: float, scale: float) -> Sample:
+    """`coded` holds the covariates as the terms take them."""
+    fitted = _rough_fit(sample, coded)
     mean = (fitted * scale + centre).clip(0, study.ceiling)
     slope = (mean * (1 - mean / study.ceiling) if study.ceiling else mean) / scale
     weight = sample.weight * precision(
@@ -60,6 +57,7 @@ def with_noise(sample: Sample, codes: Floats, study: Study, centre: float, scale
     return replace(
         weighted,
         design_effect=design_effect(sample, sample.y - fitted, study.cluster, study.count) * doubt,
+        noise=float(np.mean(weighted.weight * (sample.y - fitted) ** 2)),
         heavy_tails=not study.binary and study.count is None and has_heavy_tails(weighted, sample.y - fitted),
         spike_spacing=spacing,
         slope=slope + FLOOR * slope.mean() + 1e-9,
@@ -70,7 +68,7 @@ def main_curves(sample: Sample, pilot: Expansion) -> Floats:
     """The shapes along a dose of the pilot's average effect, and of how its effects differ. Each must be new."""
     assert sample.scale is not None
     shares, known = sample.scale.shares, list(sample.scale.lines)
-    effects = pilot.scores(sample.x[sample_rows(len(sample), 2000, sample.seed)])
+    effects = pilot.scores(sample.x[sample_rows(len(sample), GLANCE_ROWS, sample.seed)])
     effects -= (effects @ shares)[:, None]
     differences = np.linalg.svd((effects - effects.mean(axis=0)) * np.sqrt(shares), full_matrices=False)[2][0]
     for curve in map(sample.scale.standard, (effects.mean(axis=0), differences / np.sqrt(shares))):
@@ -83,9 +81,9 @@ def _rough_fit(dense: Sample, sparse: Sample) -> Floats:
     """Each row's mean outcome, from the other half of the rows."""
     dense, sparse = (replace(sample, folds=sample.folds % 2, n_folds=2) for sample in (dense, sparse))
     link = identity_link(dense.n_levels)
-    pilots: list[Callable[[], Floats]] = [
-        lambda: sparse.out_of_fold(rough_terms(sparse.thinned(PILOT_ROWS), link)),
-        lambda: dense.out_of_fold(additive(dense.thinned(PILOT_ROWS), link).fold_models),
-    ]
-    each = np.column_stack(workers.share(lambda fit: dense.observed(fit()), pilots))
-    return each @ convex_weights((each - dense.y[:, None]) * np.sqrt(dense.weight)[:, None])
+    smooth, rough = carry_out(
+        single(lambda: additive(dense.thinned(TUNING_ROWS), link).fold_models),
+        rough_terms(sparse.thinned(TUNING_ROWS), link),
+    )
+    first, second = dense.observed(dense.out_of_fold(smooth)), dense.observed(sparse.out_of_fold(rough))
+    return first + np.clip(dense.share_due(second, beside=first)[0], 0, 1) * (second - first)

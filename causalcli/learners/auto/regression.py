@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, blocks
-from causalcli.learners.auto.sample import CandidateFit, Sample, stacked_draws, toward
+from causalcli.learners.auto.sample import (
+    BLOCK_ROWS,
+    TUNING_ROWS,
+    CandidateFit,
+    Sample,
+    float_for,
+    stacked_draws,
+    toward,
+)
 from causalcli.learners.auto.shrinkage import Moments, shrink
 from causalcli.predictors.expansion import Basis, Expansion, Link
-
-BLOCK_ROWS = 512
-CONVERGING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -37,16 +42,19 @@ class RegressionLayout:
         rows = np.arange(len(sample)) if rows is None else rows
         gram = np.zeros((len(self.curve) + 1,) * 2)
         loadings = self.loadings.astype(np.float32)
+        kind = float_for(weight.sum() / (sample.noise + 1e-300))
+        target, root = target.astype(kind), np.sqrt(weight).astype(kind)
         for block in blocks(len(rows), BLOCK_ROWS):
             at = rows[block]
-            features = self.basis.features(sample.x[at])
+            features = self.basis.features(sample.x.take(at, axis=0))
             curves = (self.curves.astype(features.dtype, copy=False) @ features).astype(np.float32, copy=False)
             products = curves[self.curve]
             products *= sample.loaded(loadings, at)
-            # In single precision the sums' rounding would make collinear regressors look informative.
-            regressors = np.vstack([products, target[at]], dtype=np.float64)
-            regressors *= np.sqrt(weight[at])
+            regressors = np.vstack([products, target[at]], dtype=kind)
+            regressors *= root[at]
             gram += regressors @ regressors.T
+        # Rounding must not make collinear regressors look informative.
+        gram[np.diag_indices(len(gram))] *= 1 + 4 * float(np.finfo(kind).eps)
         return Moments(gram, len(rows) / sample.design_effect)
 
     def training_moments(self, sample: Sample, link: Link, score: Floats) -> Iterator[Moments]:
@@ -62,7 +70,7 @@ def converge(sample: Sample, layout: RegressionLayout, link: Link) -> Floats:
     """Each row's score after some Gauss-Newton steps from zero, which the identity link does not need."""
     if link.is_identity:
         return np.zeros(len(sample))
-    few = sample.thinned(CONVERGING_ROWS)
+    few = sample.thinned(TUNING_ROWS)
     score: Floats = np.zeros(len(few))
     fit = None
     for _ in range(3):
@@ -72,11 +80,11 @@ def converge(sample: Sample, layout: RegressionLayout, link: Link) -> Floats:
     return sample.observed(model.scores(sample.x)).clip(score.min(), score.max())
 
 
-def regress(name: str, sample: Sample, layout: RegressionLayout, link: Link, score: Floats, steps: int) -> CandidateFit:
+def regress(name: str, sample: Sample, layout: RegressionLayout, link: Link, score: Floats) -> CandidateFit[Expansion]:
     """Each fold learns its shrinkage afresh, or it would keep the terms that happen to suit the held-out rows."""
     models = []
     for moments in layout.training_moments(sample, link, score):
-        fit = shrink(moments, layout.group, layout.family, steps)
+        fit = shrink(moments, layout.group, layout.family)
         models.append(layout.model(fit.mean, link))
     draws = [layout.model(weights, link) for weights in fit.draws(sample.seed)]
     return CandidateFit(name, models[-1], models[:-1], stacked_draws(draws))

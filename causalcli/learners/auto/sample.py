@@ -2,16 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, at_level, sample_rows
 from causalcli.predictors.expansion import Expansion, Link
-from causalcli.predictors.predictor import cross_predict
+from causalcli.predictors.predictor import Predictor, cross_predict
 from causalcli.study.doses.scale import DoseScale
 
+Model = TypeVar("Model", bound=Predictor, covariant=True)
+
+GLANCE_ROWS, TUNING_ROWS, FITTING_ROWS = 5000, 20_000, 200_000
+"""Enough to see the columns' spread; to settle a choice; and to leave a model of fixed size with more bias than
+variance. Larger tables are sampled for these."""
+MAX_COLUMNS = 24
+"""The most that get a costly treatment, such as a curve of their own. The cost grows with their square."""
+BLOCK_ROWS = 1024
+"""A block's features stay in the processor's cache."""
 MAX_STEP = 1.5
 """How far a link's tangent is trusted."""
+REACH = 4.0
+"""In standard deviations. Smooth surfaces treat a covariate beyond this like the edge of the data."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,8 @@ class Sample:
     seed: int
     design_effect: float = 1.0
     """How many rows are worth one independent row, given clusters and sampling weights."""
+    noise: float = 0.0
+    """Its weighted variance, once a pilot has measured it."""
     heavy_tails: bool = False
     """Whether much of the noise comes from outliers."""
     spike_spacing: int = 0
@@ -46,13 +60,17 @@ class Sample:
     curves: Floats | None = None
     """With a dose, the shapes that a first fit found its effects to have."""
     mirrored: bool = False
+    inputs: Predictor | None = None
+    """It makes x from a study's covariates."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints) -> "Sample":
         names = ("x", "level", "y", "weight", "folds", "slope", "exposure")
-        return replace(self, **{name: values[rows] for name in names if (values := getattr(self, name)) is not None})
+        return replace(
+            self, **{name: values.take(rows, axis=0) for name in names if (values := getattr(self, name)) is not None}
+        )
 
     def thinned(self, limit: int) -> "Sample":
         """About `limit` rows. A rare level loses fewer or none, which biases no level's mean."""
@@ -68,6 +86,9 @@ class Sample:
         """The other folds' rows, to be fitted as a whole."""
         return replace(self.take(np.flatnonzero(self.folds != fold)), n_folds=0)
 
+    def with_columns_of(self, other: "Sample") -> "Sample":
+        return replace(self, x=other.x, categories=other.categories, inputs=other.inputs)
+
     def observed(self, by_level: Floats) -> Floats:
         return (
             at_level(by_level, self.level) if self.exposure is None else np.einsum("nk,nk->n", by_level, self.exposure)
@@ -80,7 +101,14 @@ class Sample:
     def loss(self, means: Floats) -> float:
         return float(np.mean(self.weight * (self.y - self.observed(means)) ** 2))
 
-    def out_of_fold(self, fold_models: Sequence[Expansion]) -> Floats:
+    def share_due(self, fitted: Floats, beside: Floats) -> tuple[float, float]:
+        """The best weight of one held-out fit in a blend with another, and its standard error."""
+        step = self.weight * (fitted - beside)
+        size = step @ (fitted - beside) + 1e-300
+        share = step @ (self.y - beside) / size
+        return float(share), float(np.linalg.norm(step * (self.y - beside - share * (fitted - beside))) / size)
+
+    def out_of_fold(self, fold_models: Sequence[Predictor]) -> Floats:
         """The mean outcome at every level, from the model that did not see the row."""
         return cross_predict(fold_models, self.x, self.folds, np.empty((len(self), self.n_levels), np.float32))
 
@@ -110,19 +138,30 @@ class Sample:
             return self.scale.bends if most is None else self.scale.shapes(most)[len(self.scale.lines) :]
         return np.eye(self.n_levels)[: 0 if self.mirrored else None]
 
+    def own_departures(self, most: int | None = None) -> Floats:
+        """The control needs none, and of two levels neither does the other."""
+        return self.departures(most)[slice(None) if self.scale else slice(1, None if self.n_levels > 2 else 1)]
+
 
 @dataclass(frozen=True)
-class CandidateFit:
+class CandidateFit(Generic[Model]):
     name: str
-    model: Expansion
-    fold_models: Sequence[Expansion]
+    model: Model
+    fold_models: Sequence[Model]
     """Each fitted without its fold."""
-    draws: Expansion
+    draws: Predictor
     """Models drawn from the posterior, side by side."""
+    rivals: Predictor | None = None
+    """If it chose its terms: the posterior mean under each choice that was visited, side by side."""
     handicap: float = 0.0
     """The log likelihood by which it must beat the other candidates to draw level."""
     tree_like: bool = False
     """Whether it found so many nested rules that deep trees may do better."""
+
+
+def float_for(information: float) -> type[np.floating[Any]]:
+    """Single precision is twice as fast, and will do while rounding a sum of precisions loses less than 1."""
+    return np.float32 if information * np.finfo(np.float32).eps < 1 else np.float64
 
 
 def stacked_draws(models: Sequence[Expansion]) -> Expansion:

@@ -12,12 +12,16 @@ from scipy.linalg import lapack
 
 from causalcli.arrays import Floats, Ints
 
-GRID, DRAWS = 14, 24
+GRID = 14
+"""Prior variances, about two to a power of ten."""
+DRAWS = 24
+"""From the posterior. They give a standard deviation to within 15%."""
+STEPS = 6
+"""Damped by a quarter, the priors then move by under a thousandth of their first step."""
 FIRST_VARIANCE, UNSHRUNK = 0.01, 100.0
+"""Beside the outcome's variance of 1: a modest coefficient's, and one so large that it shrinks nothing."""
 ROUNDING = 1e-9
 """The relative error allowed for in a Gram matrix."""
-IRRELEVANT_COUNT, ACTIVE_COUNT = 1.0, 1.0
-"""Made-up groups that a family is taken to have seen: irrelevant ones, and ones spread over all other variances."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,9 @@ def solve(moments: Moments, variance: Floats, noise: float) -> Posterior:
     )
 
 
-def shrink(moments: Moments, group: Ints, family: Ints, steps: int, start: Posterior | None = None) -> Posterior:
+def shrink(
+    moments: Moments, group: Ints, family: Ints, steps: int = STEPS, start: Posterior | None = None
+) -> Posterior:
     """`group` numbers each coefficient's group, and `family` each group's family. Group 0 is left unshrunk."""
     if start is None:
         fit = solve(moments, np.where(group == 0, UNSHRUNK, FIRST_VARIANCE), moments.gram[-1, -1] / moments.rows + 1e-8)
@@ -104,7 +110,8 @@ def _matched(fit: Posterior, grid: Floats, group: Ints, family: Ints) -> tuple[F
 
 def _variance_chances(likelihood: Floats, family: Ints) -> Floats:
     members = np.eye(family.max() + 1)[family].T
-    counts = np.r_[IRRELEVANT_COUNT, np.full(GRID - 1, ACTIVE_COUNT / (GRID - 1))]
+    # A family starts with two made-up groups: an irrelevant one, and one spread over all the other variances.
+    counts = np.r_[1, np.full(GRID - 1, 1 / (GRID - 1))]
     chance = np.zeros_like(likelihood)
     for _ in range(20):
         # A group's prior comes from the others of its family, lest it confirm itself.

@@ -5,30 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from causalcli import __version__ as __version__
 from causalcli.arrays import Floats
-from causalcli.arrays import Ints as Ints
-from causalcli.arrays import sample_rows as sample_rows
-from causalcli.arrays import weighted_sd as weighted_sd
 from causalcli.decisions.objective import stated_direction
-from causalcli.decisions.value import Valuer as Valuer
-from causalcli.designs import design_of as design_of
-from causalcli.designs.design import Design as Design
-from causalcli.designs.design import unsupported_share as unsupported_share
-from causalcli.designs.instrumented import UNMOVED as UNMOVED
-from causalcli.designs.instrumented import Instrumented as Instrumented
-from causalcli.diagnostics.drift import profile_of as profile_of
-from causalcli.diagnostics.fingerprint import fingerprint as fingerprint
-from causalcli.errors import DataError as DataError
 from causalcli.errors import UsageError
-from causalcli.explain.importance import drivers as drivers
-from causalcli.inference.calibration import Verdict as Verdict
 from causalcli.inference.calibration import verdict
-from causalcli.inference.calibration import verdict_words as verdict_words
-from causalcli.inference.ranking import rankings as rankings
 from causalcli.learners import check_options, learner_named
-from causalcli.learners.fit import BlendEntry as BlendEntry
-from causalcli.learners.fit import Fit as Fit
 from causalcli.learners.held_out import (
     as_reported,
     compliance_of,
@@ -38,41 +19,19 @@ from causalcli.learners.held_out import (
     response_of,
 )
 from causalcli.model.model import Model
-from causalcli.model.model import Support as Support
-from causalcli.model.model import Training as Training
-from causalcli.model.unknowns import Unknowns as Unknowns
-from causalcli.notices import Notice as Notice
 from causalcli.nuisance.task import Task
 from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
-from causalcli.options import ObjectiveOptions as ObjectiveOptions
 from causalcli.plain import plain
-from causalcli.predictors.combine import on_columns as on_columns
-from causalcli.predictors.predictor import predict_in_threads as predict_in_threads
-from causalcli.predictors.response import Response as Response
-from causalcli.regressors import DEFAULT_BASE as DEFAULT_BASE
-from causalcli.regressors.contract import Params as Params
-from causalcli.results.answers import Answers as Answers
 from causalcli.results.answers import Inquiry, columns_asked, grouped
 from causalcli.results.groups import Groupable, members_of
-from causalcli.results.levels import LevelResult as LevelResult
-from causalcli.results.plans import objective_of as objective_of
-from causalcli.results.plans import offers_and_effects as offers_and_effects
-from causalcli.results.plans import sketch_of as sketch_of
-from causalcli.results.plot_data import Against as Against
 from causalcli.results.plot_data import (
     PlotData,
     as_covariate,
 )
-from causalcli.results.plot_data import effects_plot_data as effects_plot_data
-from causalcli.results.plot_data import shown_rows as shown_rows
-from causalcli.results.plot_data import with_design as with_design
-from causalcli.results.plot_data import with_rows as with_rows
-from causalcli.results.population import Population as Population
 from causalcli.results.population import population_of
 from causalcli.results.selection import with_selected_confounders
 from causalcli.results.vetting import refuse_weak_offer, vetted
 from causalcli.study.effect_columns import TRUE, columns_by_level
-from causalcli.study.effect_columns import true_effects as true_effects
 from causalcli.study.level_columns import level_columns
 from causalcli.study.loading import Inputs, open_study, read_study
 from causalcli.tables.sources import Source

@@ -5,45 +5,50 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalcli.arrays import Bools
+from causalcli.arrays import Bools, Floats, sample_rows
 from causalcli.learners.auto.blend.candidates import Candidate, Part
-from causalcli.learners.auto.sample import Sample
-from causalcli.nuisance.propensity import level_shares
+from causalcli.learners.auto.overlap import scarce_levels
+from causalcli.learners.auto.sample import FITTING_ROWS, Sample
+from causalcli.nuisance.crossfit import CrossFitted
 from causalcli.nuisance.task import Target, Task
 from causalcli.options import Param
 from causalcli.regressors.contract import LevelInput
 
-SCARCE, SCARCE_ROWS = 0.1, 0.15
-"""A level is scarce if its chance is under the first share of its usual one, for the second share of the rows."""
 DEEP: dict[str, Param] = {"num_leaves": 48, "min_child_samples": 10, "learning_rate": 0.15}
-STOPPING_HANDICAP = 2.0
+"""Room for rules of five or six steps, which is where the terms stop."""
+STOPPING_HANDICAP = 1.0
 """Trees stop growing where their held-out loss is lowest, which flatters it."""
 
 
 def boosted(task: Task, sample: Sample, candidates: Sequence[Candidate]) -> list[Candidate]:
     best = min(candidates, key=lambda candidate: sample.loss(candidate.out_of_fold))
-    scarce = (task.propensity.values < SCARCE * level_shares(task.study)).mean(axis=0) > SCARCE_ROWS
-    corrected = _corrected(task, sample, best)
-    added = [corrected] if sample.loss(corrected.out_of_fold) < sample.loss(best.out_of_fold) else []
+    added = _corrected(task, sample, best)
     if best.tree_like:
         added.append(_deep(task, sample, best))
-    if scarce.any() and not sample.scale:
+    if (scarce := scarce_levels(task)).any():
         added.append(_separate(task, sample, best, scarce))
     return added
 
 
-def _corrected(task: Task, sample: Sample, best: Candidate) -> Candidate:
-    """Trees fitted to the residuals. They stop at once if nothing is left."""
+def _corrected(task: Task, sample: Sample, best: Candidate) -> list[Candidate]:
+    """Trees fitted to the residuals, if anything is left in them. On a large table, some rows tell that first."""
     left = sample.y - sample.observed(best.out_of_fold)
-    levels = LevelInput.of(task.study)
-    trees = task.regress("residual", [Target(left, None, sample.weight / task.study.weight, "outcome", levels)])
-    return Candidate(
-        f"{best.name} + trees",
-        [*best.parts, (Part(trees.model, trees.fold_models), np.eye(sample.n_levels))],
-        best.out_of_fold + trees.values.astype(np.float32),
-        best.draws,
-        best.handicap + STOPPING_HANDICAP,
-    )
+    if len(sample) > FITTING_ROWS:
+        rows = sample_rows(len(sample), FITTING_ROWS // 2, sample.seed)
+        some = Task(task.study.take(rows), task.options, given_folds=task.folds[rows])
+        if not _fitted_to(left[rows], some, sample.take(rows)):
+            return []
+    if not (trees := _fitted_to(left, task, sample)):
+        return []
+    parts = [*best.parts, (Part(trees.model, trees.fold_models), np.eye(sample.n_levels))]
+    out_of_fold = best.out_of_fold + trees.values.astype(np.float32)
+    return [_like(best, f"{best.name} + trees", parts, out_of_fold, best.handicap + STOPPING_HANDICAP)]
+
+
+def _fitted_to(left: Floats, task: Task, sample: Sample) -> CrossFitted | None:
+    target = Target(left, None, sample.weight / task.study.weight, "outcome", LevelInput.of(task.study))
+    trees = task.regress("residual", [target])
+    return trees if sample.weight @ (left - sample.observed(trees.values)) ** 2 < sample.weight @ left**2 else None
 
 
 def _deep(task: Task, sample: Sample, best: Candidate) -> Candidate:
@@ -51,12 +56,8 @@ def _deep(task: Task, sample: Sample, best: Candidate) -> Candidate:
     levels = LevelInput.of(task.study)
     deeper = task.using(replace(task.options, param=DEEP))
     trees = deeper.regress("deep", [Target(sample.y, kind="outcome", levels=levels)])
-    return Candidate(
-        "deep trees",
-        [(Part(trees.model, trees.fold_models), np.eye(sample.n_levels))],
-        trees.values.astype(np.float32),
-        best.draws,
-    )
+    parts = [(Part(trees.model, trees.fold_models), np.eye(sample.n_levels))]
+    return _like(best, "deep trees", parts, trees.values.astype(np.float32))
 
 
 def _separate(task: Task, sample: Sample, best: Candidate, scarce: Bools) -> Candidate:
@@ -69,4 +70,11 @@ def _separate(task: Task, sample: Sample, best: Candidate, scarce: Bools) -> Can
         *((part, matrix * ~scarce) for part, matrix in best.parts),
         (Part(trees.model, trees.fold_models), np.eye(len(scarce))[scarce]),
     ]
-    return Candidate("separate trees", parts, out_of_fold, best.draws)
+    return _like(best, "separate trees", parts, out_of_fold, best.handicap)
+
+
+def _like(
+    best: Candidate, name: str, parts: Sequence[tuple[Part, Floats]], out_of_fold: Floats, handicap: float = 0.0
+) -> Candidate:
+    """Trees have no posterior, and are taken to be as uncertain as the best of the others."""
+    return Candidate(name, parts, out_of_fold, best.draws, best.rivals, handicap)

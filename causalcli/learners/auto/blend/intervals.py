@@ -1,61 +1,73 @@
-"""The half-width of each effect's 95% interval: the candidates' own uncertainty, and how far they disagree."""
+"""The half-width of each effect's 95% interval: the candidates' uncertainty, and what they may all have missed."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from causalcli.arrays import Floats, contrasts, sample_rows
+from causalcli.learners.auto.additive import BASELINE_BENDS
 from causalcli.learners.auto.blend.candidates import Candidate, blended
-from causalcli.learners.auto.sample import Sample
-from causalcli.learners.auto.sampler.chain import DOSE_BENDS
+from causalcli.learners.auto.sample import FITTING_ROWS, GLANCE_ROWS, Sample
 from causalcli.predictors.combine import mix
 from causalcli.predictors.expansion import Clipped
 from causalcli.predictors.predictor import Predictor
 from causalcli.regressors import base_named, contract
 from causalcli.study.data import Study
 
-ROWS, CELLS = 3000, 8000
 TREES = {"n_estimators": 40, "learning_rate": 0.25, "num_leaves": 12, "min_child_samples": 5}
-POOLED = 0.25
-"""The share of a row's variance that is the average row's: a model cannot tell exactly where it is wrong."""
+"""They copy a function without noise, so they can be quick and fine."""
+UNNOTICED = 2.5
+"""In standard errors. A smaller effect does not repay its prior, so the fit shrinks it to nearly nothing."""
 
 
 def half_width(
-    study: Study, sample: Sample, candidates: Sequence[Candidate], weights: Floats, scale: float
+    study: Study, sample: Sample, candidates: Sequence[Candidate], weights: Floats, scale: float, usual: Floats
 ) -> Predictor:
-    x = study.x[sample_rows(len(study), ROWS, sample.seed)]
-    variance = _variance(candidates, weights, x)
-    variance = (1 - POOLED) * variance + POOLED * variance.mean(axis=0)
-    return _copied(study, x, 1.96 * scale * np.sqrt(np.maximum(variance, _least(sample, candidates))), sample.seed)
+    """`usual` is each row's expected share of every level."""
+    x = study.x[sample_rows(len(study), GLANCE_ROWS // 2, sample.seed)]
+    noise = min(sample.loss(candidate.out_of_fold) for candidate in candidates) * sample.design_effect
+    # An effect that went unnoticed is taken as even over its range.
+    variance = _variance(candidates, weights, x) + UNNOTICED**2 / 3 * noise * _variance_of_average(sample, usual)
+    return _copied(study, x, 1.96 * scale * np.sqrt(variance + 1e-24), sample.seed)
 
 
 def _variance(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> Floats:
-    """Of each effect, under the mixture of the candidates' posteriors."""
-    effects = contrasts(blended(candidates, weights).predict(x))
-    variance = np.zeros_like(effects)
-    for candidate, weight in zip(candidates, weights, strict=True):
-        if weight:
-            draws = candidate.draws.predict(x).reshape(len(x), -1, effects.shape[1] + 1)
-            difference = contrasts(blended([candidate], [1]).predict(x)) - effects
-            variance += weight * ((draws[..., 1:] - draws[..., :1]).var(axis=1, ddof=1) + difference**2)
-    return variance
+    """The candidates saw the same noise, so their deviations add, and not their variances.
+
+    A term at the edge of detection is found about half the time. So each doubtful one stands for another that no chain
+    met, which may act on any row.
+    """
+    used = [candidate for candidate, weight in zip(candidates, weights, strict=True) if weight]
+    effects = np.array([contrasts(blended([candidate], [1]).predict(x)) for candidate in used])
+
+    def spread(models: Predictor | None) -> Floats:
+        if models is None:
+            return np.zeros(effects.shape[1:])
+        means = models.predict(x).reshape(len(x), -1, effects.shape[2] + 1)
+        return (means[..., 1:] - means[..., :1]).var(axis=1, ddof=1)
+
+    def mean(values: Sequence[Floats] | Floats) -> Floats:
+        return np.average(values, axis=0, weights=weights[weights > 0])
+
+    posterior = mean([np.sqrt(spread(candidate.draws)) for candidate in used]) ** 2
+    missed = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
+    return posterior + mean((effects - mean(effects)) ** 2) + missed
 
 
-def _least(sample: Sample, candidates: Sequence[Candidate]) -> Floats:
-    """Half the variance of a difference in means. An effect too small to detect may have been shrunk to nothing."""
-    noise = min(sample.loss(candidate.out_of_fold) for candidate in candidates) * sample.design_effect
-    if sample.scale:  # There it is the variance of the average curve's rise, whose shape the terms take as known.
-        shapes = np.vstack([np.ones(sample.n_levels), sample.scale.shapes(DOSE_BENDS)])
-        terms, rises = sample.loaded(shapes), contrasts(shapes)
-        return noise * (rises * (np.linalg.pinv((terms * sample.weight) @ terms.T) @ rises)).sum(axis=0) + 1e-24
-    of_means = noise / np.bincount(sample.level, sample.weight)
-    return (of_means[1:] + of_means[0]) / 2 + 1e-24
+def _variance_of_average(sample: Sample, usual: Floats) -> Floats:
+    """Of each level's effect if it were constant, per unit of noise. Only what the covariates leave to chance tells."""
+    shapes = sample.scale.shapes(BASELINE_BENDS) if sample.scale else np.eye(sample.n_levels)[1:]
+    rows = sample_rows(len(sample), FITTING_ROWS, sample.seed)
+    chance, rises = sample.loaded(shapes, rows) - shapes @ usual[rows].T, contrasts(shapes)
+    # A hundredth of a row keeps the variance finite where the covariates settle the level.
+    information = (chance * sample.weight[rows]) @ chance.T * len(sample) / len(rows) + np.eye(len(shapes)) / 100
+    return (rises * np.linalg.solve(information, rises)).sum(axis=0)
 
 
 def _copied(study: Study, x: Floats, widths: Floats, seed: int) -> Predictor:
     """Small trees that copy the widths, being far smaller and quicker than the posteriors."""
     typical, count = widths.mean(axis=0), widths.shape[1]
-    rows, level = np.divmod(sample_rows(widths.size, CELLS, seed), count)
+    rows, level = np.divmod(sample_rows(widths.size, 2 * GLANCE_ROWS, seed), count)
     relative = (widths / typical)[rows, level]
     levels = contract.LevelInput(level, count, None)
     target = contract.TrainingSet(

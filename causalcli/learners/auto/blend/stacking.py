@@ -1,22 +1,25 @@
 """Weights for the candidates, from their out-of-fold errors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Bools, Floats, Ints
 from causalcli.learners.auto.blend.candidates import Candidate, blended
 from causalcli.learners.auto.sample import Sample
 from causalcli.nuisance.crossfit import CrossFitted
 
-OUTCOME_SHARE = 0.1
-"""Of the loss for effects. The R-loss is blind where a level is never given, and this decides there."""
+CROSS_FITTED = 2
+"""Cross-fitting counts each pair of rows twice, once with either as the teacher, so it halves what a row is worth."""
+DOUBTFUL = 5.0
+"""A candidate that is behind on the outcome by this log likelihood has a quarter of the best one's prior."""
 MAX_MEMBERS = 4
-MEMBER_COST = 1.5
-"""The log likelihood that another member must add to a blend. By chance alone it adds about a quarter."""
+"""Larger sets are many, and the average over the smaller ones already mixes every candidate."""
+MEMBER_COST = 1.0
+"""The log likelihood that another member must add to a blend. By chance alone it adds under a quarter."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,16 @@ class Errors:
     rows: float
     """The number of independent rows that they are worth."""
     handicaps: Floats
+    of_outcomes: "Errors | None" = None
+    """If these are the errors of effects: those that set the candidates' priors."""
 
     @staticmethod
     def of(sample: Sample, candidates: Sequence[Candidate], predictions: Sequence[Floats]) -> "Errors":
         errors = np.column_stack([(sample.y - each) * np.sqrt(sample.weight / len(sample)) for each in predictions])
         by_fold = (errors[sample.folds == fold] for fold in range(sample.n_folds))
         grams = np.array([rows.T @ rows for rows in by_fold])
-        return Errors(grams, len(sample) / sample.design_effect, np.array([c.handicap for c in candidates]))
+        rows = len(sample) / sample.design_effect / CROSS_FITTED
+        return Errors(grams, rows, np.array([candidate.handicap for candidate in candidates]))
 
     def losses(self) -> Floats:
         return self.grams.sum(axis=0).diagonal()
@@ -42,10 +48,12 @@ class Errors:
 
         Losses of effects are noisy, so the best weights of all candidates at once would let poor ones in by chance.
         """
-        gram = np.sum([gram for fold, gram in enumerate(self.grams) if fold != without_fold], axis=0)
-        unit = 2 * (self.losses().min() + 1e-20) / self.rows
-        gram = gram / unit + np.add.outer(self.handicaps, self.handicaps) / 2
-        gram += np.diag(1e-12 * gram.diagonal() + 1e-6) + np.abs(self.handicaps).max()
+        gram, handicaps = self._in_log_likelihood(without_fold), self.handicaps
+        if self.of_outcomes:
+            losses = self.of_outcomes._in_log_likelihood(without_fold).diagonal()
+            handicaps = handicaps + 2 * np.log1p((losses - losses.min()) / DOUBTFUL)
+        gram += np.add.outer(handicaps, handicaps) / 2
+        gram += np.diag(1e-12 * gram.diagonal() + 1e-6) + np.abs(handicaps).max()
         blends, costs = [], []
         for size in range(1, MAX_MEMBERS + 1):
             for members in combinations(range(len(gram)), size):
@@ -57,21 +65,33 @@ class Errors:
                     costs.append(weights @ gram @ weights + MEMBER_COST * size)
         return np.average(blends, axis=0, weights=np.exp(np.min(costs) - np.array(costs)))
 
+    def _in_log_likelihood(self, without_fold: int | None) -> Floats:
+        seen = [gram for fold, gram in enumerate(self.grams) if fold != without_fold]
+        gram = np.sum(seen, axis=0)
+        return gram / (2 * gram.diagonal().min() + 1e-20) * self.rows * len(seen) / len(self.grams)
+
 
 def outcome_errors(sample: Sample, candidates: Sequence[Candidate]) -> Errors:
     return Errors.of(sample, candidates, [sample.observed(candidate.out_of_fold) for candidate in candidates])
 
 
-def effect_errors(sample: Sample, candidates: Sequence[Candidate], best_means: Floats, propensity: Floats) -> Errors:
-    """Mostly the R-loss, which judges a candidate's effects on top of the best baseline instead of its own."""
+def effect_errors(
+    sample: Sample, candidates: Sequence[Candidate], best_means: Floats, propensity: Floats, comparable: Bools
+) -> Errors:
+    """The R-loss, which judges a candidate's effects on top of the best baseline instead of its own.
+
+    It is weak, and blind where a level is never given. So a candidate that fits the outcome worse starts with a lower
+    prior, which falls slowly enough for clear evidence about the effects to prevail.
+    """
 
     def baseline(means: Floats) -> Floats:
         return np.einsum("nk,nk->n", means, propensity)
 
     best = baseline(best_means)
     moved = [sample.observed(c.out_of_fold) - baseline(c.out_of_fold) + best for c in candidates]
-    causal, plain = Errors.of(sample, candidates, moved), outcome_errors(sample, candidates)
-    return Errors((1 - OUTCOME_SHARE) * causal.grams + OUTCOME_SHARE * plain.grams, causal.rows, causal.handicaps)
+    # Elsewhere a propensity that stops short of 0 or 1 would only reward agreeing with the best baseline's own effects.
+    moved = [np.where(comparable, each, sample.observed(best_means)) for each in moved]
+    return replace(Errors.of(sample, candidates, moved), of_outcomes=outcome_errors(sample, candidates))
 
 
 @dataclass(frozen=True)

@@ -3,55 +3,104 @@
 It finds sharp rules and interactions, which a kernel blurs, and spends nothing on noise, as boosting does.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
-from causalcli import workers
 from causalcli.arrays import Ints, sample_rows
 from causalcli.learners.auto.hinge_basis import ABOVE, AMONG, BELOW, Knots
-from causalcli.learners.auto.sample import CandidateFit, Sample, stacked_draws
+from causalcli.learners.auto.plan import Plan, by_fold
+from causalcli.learners.auto.sample import FITTING_ROWS, CandidateFit, Sample, stacked_draws
 from causalcli.learners.auto.sampler.chain import Chain, Draw, expansion_of
 from causalcli.learners.auto.sampler.histograms import Histograms
-from causalcli.predictors.expansion import Expansion, Link
+from causalcli.predictors.combine import Joined, Widened, mean_of
+from causalcli.predictors.expansion import Chained, Expansion, Link
+from causalcli.predictors.predictor import Predictor
 
 SEARCH_ROUNDS, EXTRA_ROUNDS, KEPT_ROUNDS = 7, 8, 3
-"""Extra rounds are run only while the fit still improves."""
-EXTRA_ROWS = 100_000
+"""To fill a model of some dozens of terms; to go on while the fit still improves; and to average over."""
 MANY_RULES = 15
 """Terms with three steps or more, in a typical model, that make it tree-like."""
-HANDICAP = -1.5
+HANDICAP = -1.0
 """Ties go to the sparsest model."""
 FIRST_ROWS = 12_000
 """The search starts on this many rows, which show the large terms, and works up to all of them."""
 
 
-def terms(sample: Sample, link: Link) -> CandidateFit:
-    """A chain per fold. Once it has given that fold's model, it carries on with all the rows."""
+class _Visits(NamedTuple):
+    """What one fold's chain found."""
+
+    fold_model: Expansion
+    sweeps: list[tuple[Draw, Draw]]
+    """On all the rows."""
+
+
+def terms(sample: Sample, link: Link) -> Plan[CandidateFit[Expansion]]:
     histograms = Histograms(sample, Knots(sample.x, sample.seed))
+    return by_fold(partial(_explore, histograms, link), range(sample.n_folds), partial(_pooled, histograms.knots, link))
+
+
+def terms_along(
+    name: str, sample: Sample, link: Link, projections: Sequence[Predictor]
+) -> Plan[CandidateFit[Predictor]]:
+    """Each fold's chain also has, as covariates, some directions that owe nothing to that fold's outcomes."""
+
+    def run(fold: int) -> list[Predictor]:
+        inputs = Widened(projections[fold])
+        x = inputs.predict(sample.x)
+        knots = Knots(x, sample.seed)
+        found = _pooled(knots, link, [_explore(Histograms(replace(sample, x=x), knots), link, fold)])
+        assert found.rivals is not None
+        return [Chained(inputs, each) for each in (found.model, *found.fold_models, found.draws, found.rivals)]
+
+    def finish(found: list[list[Predictor]]) -> CandidateFit[Predictor]:
+        models, fold_models, draws, rivals = zip(*found, strict=True)
+        return CandidateFit(
+            name, mean_of(models, sample.n_levels), fold_models, Joined(list(draws)), Joined(list(rivals))
+        )
+
+    return by_fold(run, range(sample.n_folds), finish)
+
+
+def _explore(histograms: Histograms, link: Link, fold: int) -> _Visits:
+    """Once the chain has given its fold's model, it carries on with all the rows."""
+    sample = histograms.sample
+    seen = np.flatnonzero(sample.folds != fold)
+    chain = _searched(histograms, link, seen, fold, SEARCH_ROUNDS + 3 * int(np.log(max(len(seen) / FIRST_ROWS, 1))))
+    for _ in range(EXTRA_ROUNDS):
+        if chain.improving:
+            chain.run(seen[sample_rows(len(seen), FITTING_ROWS // 2, sample.seed)], 1)
+    kept = [mean for mean, _ in chain.run(seen, KEPT_ROUNDS)]
+    fold_model = expansion_of(kept, histograms.knots, link)
     # With few rows the posterior is wide and rounds are cheap, so more of them are averaged.
-    final_rounds = int(np.clip(20_000 // len(sample), 2, 4))
+    final = chain.run(np.arange(len(sample)), int(np.clip(20_000 // len(sample), 2, 4)))
+    return _Visits(fold_model, final)
 
-    def run(fold: int) -> tuple[Expansion, list[tuple[Draw, Draw]]]:
-        seen = np.flatnonzero(sample.folds != fold)
-        chain = _searched(histograms, link, seen, fold, SEARCH_ROUNDS + 3 * int(np.log(max(len(seen) / FIRST_ROWS, 1))))
-        for _ in range(EXTRA_ROUNDS):
-            if chain.improving:
-                chain.run(seen[sample_rows(len(seen), EXTRA_ROWS, sample.seed)], 1)
-        kept = chain.run(seen, KEPT_ROUNDS)
-        fold_model = expansion_of([mean for mean, _ in kept], histograms.knots, link)
-        return fold_model, chain.run(np.arange(len(sample)), final_rounds)
 
-    fold_models, finals = zip(*workers.share(run, range(sample.n_folds)), strict=True)
-    means, draws = zip(*(sweep for final in finals for sweep in final), strict=True)
-    every_term = {term: np.zeros(sample.n_levels) for draw in draws for term in draw}
-    drawn = [expansion_of([every_term | draw], histograms.knots, link) for draw in draws]
+def _pooled(knots: Knots, link: Link, chains: Sequence[_Visits]) -> CandidateFit[Expansion]:
+    means, draws = zip(*(sweep for chain in chains for sweep in chain.sweeps), strict=True)
+    every_term = {term: 0 * each for draw in draws for term, each in draw.items()}
+    basis = knots.basis(list(every_term))
+
+    def side_by_side(models: Sequence[Draw]) -> Expansion:
+        return stacked_draws([Expansion(basis, np.array(list((every_term | each).values())), link) for each in models])
+
     rules = sum(sum(factor.kind in (ABOVE, BELOW, AMONG) for factor in term) > 2 for draw in draws for term in draw)
-    tree_like = rules > MANY_RULES * len(draws)
     return CandidateFit(
-        "terms", expansion_of(means, histograms.knots, link), fold_models, stacked_draws(drawn), HANDICAP, tree_like
+        "terms",
+        expansion_of(means, knots, link),
+        [chain.fold_model for chain in chains],
+        side_by_side(draws),
+        side_by_side(means),
+        HANDICAP,
+        tree_like=rules > MANY_RULES * len(draws),
     )
 
 
-def rough_terms(sample: Sample, link: Link) -> list[Expansion]:
+def rough_terms(sample: Sample, link: Link) -> Plan[list[Expansion]]:
     """A model without each fold, from a short search."""
     histograms = Histograms(sample, Knots(sample.x, sample.seed))
 
@@ -60,7 +109,7 @@ def rough_terms(sample: Sample, link: Link) -> list[Expansion]:
         kept = _searched(histograms, link, seen, fold, 3).run(seen, 1)
         return expansion_of([mean for mean, _ in kept], histograms.knots, link)
 
-    return workers.share(run, range(sample.n_folds))
+    return by_fold(run, range(sample.n_folds), list)
 
 
 def _searched(histograms: Histograms, link: Link, rows: Ints, fold: int, rounds: int) -> Chain:

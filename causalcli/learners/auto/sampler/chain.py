@@ -4,23 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, at_level, blocks, sample_rows
+from causalcli.arrays import Floats, Ints, blocks, sample_rows
+from causalcli.learners.auto.additive import BASELINE_BENDS
 from causalcli.learners.auto.hinge_basis import Knots, Term
 from causalcli.learners.auto.noise import huberized, tail_jump
-from causalcli.learners.auto.sample import Sample, toward
+from causalcli.learners.auto.sample import BLOCK_ROWS, FITTING_ROWS, Sample, float_for, toward
 from causalcli.learners.auto.sampler.gibbs import EMPTY, GibbsSampler, RegressorPool
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
 from causalcli.learners.auto.sampler.prior import TermPrior
 from causalcli.learners.auto.sampler.proposals import propose
+from causalcli.learners.auto.shrinkage import ROUNDING, UNSHRUNK
 from causalcli.predictors.expansion import Expansion, Link
 
 SWEEPS = 2
-DOSE_BENDS = 6
+"""For each pool. Two take as long as proposing it does."""
 PROGRESS = 0.015
 """The share of the noise that two rounds must remove for a search to go on."""
-MAX_TERMS, ROWS_PER_TERM, SPARE_SLOTS = 160, 8, 12
-SCREENING_ROWS = 100_000
-BLOCK_ROWS = 512
+MAX_TERMS, ROWS_PER_TERM = 160, 8
+"""A sweep costs the cube of the terms, and a term needs some rows to stand on. Trees take over beyond that."""
+SPARE_SLOTS = 12
+"""How many terms a round can add."""
 SIZES = 4
 """A coefficient's prior variance is one of this many, from barely detectable to the whole outcome's."""
 LEAST_NOISE = 1e-7
@@ -45,9 +48,9 @@ class Chain:
         self.sample, self.knots = histograms.sample, histograms.knots
         count = self.sample.n_levels
         # A term acts on all levels, on the treated, by dose, or on one level alone.
-        own = self.sample.departures(DOSE_BENDS)[: 1 if count == 2 else None]
+        own = self.sample.departures(BASELINE_BENDS)[: 1 if count == 2 else None]
         self.loadings = np.vstack([np.ones(count), self.sample.contrasts(), own])
-        self.held: list[tuple[Term, int, float]] = [((), 0, 100.0)]
+        self.held: list[tuple[Term, int, float]] = [((), 0, UNSHRUNK)]
         """Each term in the model, its loading and its prior variance."""
         self.latest: Draw = {(): np.zeros(count)}
         self.noises: list[float] = []
@@ -60,8 +63,7 @@ class Chain:
         seen = self.sample.take(rows)
         sweeps = []
         for _ in range(rounds):
-            by_level = expansion_of([self.latest], self.knots, self.link).scores(seen.x)
-            fitted = seen.observed(by_level)
+            fitted = seen.observed(expansion_of([self.latest], self.knots, self.link).scores(seen.x))
             self.score[rows] = score = self._next_score(self.score[rows], fitted)
             target, weight = seen.linearised(self.link, score)
             if seen.heavy_tails and self.link.is_identity:
@@ -69,14 +71,13 @@ class Chain:
             noise = weight @ (target - score) ** 2 / max(len(rows) - len(self.held), 1)
             self.noises.append(float(noise))
             weight /= max(float(noise) * seen.design_effect, LEAST_NOISE)
-            some = sample_rows(len(rows), SCREENING_ROWS, int(self.random.integers(2**31)))
+            some = sample_rows(len(rows), FITTING_ROWS // 2, int(self.random.integers(2**31)))
             residuals = Residuals(rows[some], (weight * (target - fitted))[some], weight[some])
             pool = propose([term for term, _, _ in self.held], self.histograms, residuals, self.loadings, self.random)
             variances = np.geomspace(min(8 / weight.sum(), 0.05), 2, SIZES)
             sweeps += self._sample(
                 pool,
-                # The sums are kept by level. Moving a dose's target to its knot, along the last fit, makes up for that.
-                self._moments(seen, pool, target + (at_level(by_level, seen.level) - fitted), weight),
+                self._moments(seen, pool, target - fitted, weight),
                 variances,
                 min(MAX_TERMS, len(rows) // ROWS_PER_TERM + 2),
                 tail_jump(residuals.pull, residuals.weight) if seen.spike_spacing else 0.0,
@@ -93,19 +94,22 @@ class Chain:
             return fitted
         return toward(np.where(np.isnan(last), fitted, last), fitted).clip(max=self.link.ceiling)
 
-    def _moments(self, seen: Sample, pool: list[Term], target: Floats, weight: Floats) -> RegressorPool:
+    def _moments(self, seen: Sample, pool: list[Term], residual: Floats, weight: Floats) -> RegressorPool:
+        """The sums are kept by level, so a dose's target is the last fit at its nearest knot, plus its residual."""
         basis = self.knots.basis(pool)
+        kind = float_for(weight.sum())
         grams, cross = np.zeros((seen.n_levels, len(pool), len(pool))), np.zeros((seen.n_levels, len(pool)))
         starts = np.searchsorted(seen.level, np.arange(seen.n_levels + 1))
-        root = np.sqrt(weight)
+        root, pull = np.sqrt(weight).astype(kind), (np.sqrt(weight) * residual).astype(kind)
         for level in range(seen.n_levels):
             for block in blocks(starts[level + 1] - starts[level], BLOCK_ROWS):
                 rows = slice(starts[level] + block.start, starts[level] + block.stop)
-                features = basis.features(seen.x[rows]).astype(np.float64)
+                features = basis.features(seen.x[rows]).astype(kind, copy=False)
                 features *= root[rows]
                 grams[level] += features @ features.T
-                cross[level] += features @ (root[rows] * target[rows])
-        return RegressorPool(grams, cross, self.loadings)
+                cross[level] += features @ pull[rows]
+        cross += np.einsum("ltf,tl->lf", grams[:, list(map(pool.index, self.latest))], list(self.latest.values()))
+        return RegressorPool(grams, cross, self.loadings, max(float(np.finfo(kind).eps), ROUNDING))
 
     def _sample(
         self, pool: list[Term], moments: RegressorPool, variances: Floats, most: int, jump: float
@@ -117,19 +121,26 @@ class Chain:
         sampler = GibbsSampler(moments, held, np.r_[in_use, np.ones(spare)], jump)
         prior = TermPrior(pool, self.histograms.continuous, len(self.loadings))
 
-        def log_odds() -> Floats:
+        def chances() -> tuple[Floats, Floats]:
+            """Of each term and loading in each slot, given what the others held when the sweep began."""
             loadings, terms = np.divmod(sampler.regressors()[1:], len(pool))
             term, loading = prior.chances(terms, loadings)
-            return np.log(np.outer(loading * ((len(terms) + 4) / SPARE_SLOTS), term).ravel()[sampler.kept] + 1e-300)
+            filled = (sampler.held != EMPTY) & (np.arange(len(held)) > 0)
+            row = filled * filled.cumsum()
+            return term[row], loading[row] * (len(terms) + 4 - filled[:, None]) / SPARE_SLOTS
 
-        sampler.narrow(log_odds())
+        term, loading = chances()
+        sampler.narrow(np.log(np.outer(loading[0], term[0]).ravel() + 1e-300))
+        kept_loading, kept_term = np.divmod(sampler.kept, len(pool))
         counts = 1 + np.bincount(np.abs(np.log(in_use[1:, None] / variances)).argmin(axis=1), minlength=SIZES)
         sweeps = []
-        for _ in range(SWEEPS):
+        for sweep in range(SWEEPS):
+            term, loading = chances() if sweep else (term, loading)
+            log_odds = np.log(loading[:, kept_loading] * term[:, kept_term] + 1e-300)
             sampler.sweep(log_odds, variances, counts / counts.sum(), self.random)
             full = sampler.held != EMPTY
-            loading, feature = np.divmod(sampler.regressors(), len(pool))
-            self.held = [(pool[f], int(u), v) for f, u, v in zip(feature, loading, sampler.variance[full], strict=True)]
+            found = zip(*np.divmod(sampler.regressors(), len(pool)), sampler.variance[full], strict=True)
+            self.held = [(pool[feature], int(its_loading), variance) for its_loading, feature, variance in found]
             noise = self.random.standard_normal(len(held))
             sweeps.append((self._draw(sampler.coefficients()[full]), self._draw(sampler.coefficients(noise)[full])))
         return sweeps

@@ -4,7 +4,6 @@ The model is a row of slots, each empty or holding one regressor and the prior v
 empties one slot and refills it from the whole pool at once, by exact marginal likelihood.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +13,7 @@ from causalcli.arrays import Floats, Ints
 
 EMPTY = -1
 NARROWED = 300
+"""Regressors kept from a pool. With half as many the chain mixes worse, and with more no better."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class RegressorPool:
     cross: Floats
     """(levels, features): their products with the target."""
     loadings: Floats
+    rounding: float
+    """The relative error of the Gram matrices."""
 
     def row(self, regressor: int) -> Floats:
         loading, feature = divmod(regressor, self.cross.shape[1])
@@ -42,7 +44,7 @@ class GibbsSampler:
         self.pool, self.held, self.variance, self.jump = pool, held, variance, jump
         self.raw_size, self.raw_cross = pool.sizes(), (pool.loadings @ pool.cross).ravel()
         # Keeps rounding from making a regressor that is already explained look new.
-        self.floor = self.raw_size * 1e-9 + 1e-12
+        self.floor = self.raw_size * pool.rounding + 1e-12
         # Of each regressor in the pool: the part that the model cannot mimic, and its product with the residual.
         self.size, self.cross = self.raw_size.copy(), self.raw_cross.copy()
         # Each basis vector's products with the pool and with the target, then its make-up from the slots.
@@ -74,26 +76,26 @@ class GibbsSampler:
         for name in ("size", "cross", "raw_cross", "floor"):
             setattr(self, name, getattr(self, name)[self.kept])
 
-    def sweep(
-        self, log_odds: Callable[[], Floats], variances: Floats, chances: Floats, random: np.random.Generator
-    ) -> None:
-        """Refill every slot but the first. `log_odds` gives each kept regressor's prior against an empty slot."""
+    def sweep(self, log_odds: Floats, variances: Floats, chances: Floats, random: np.random.Generator) -> None:
+        """Refill every slot but the first. For each, `log_odds` has the kept regressors' priors against none."""
         running: Floats | None = None
         for slot in random.permutation(np.arange(1, len(self.held))):
-            if self.held[slot] != EMPTY:
+            if (before := self.held[slot]) != EMPTY:
                 self._empty(slot)
                 running = None
             if running is None:
                 spread = 1 + variances[:, None] * np.maximum(self.size, self.floor)
                 # Bernstein's bound in place of the normal tail, so that one large outcome cannot buy a rule.
-                heavier = spread + variances[:, None] * (self.jump / 3 * np.abs(self.cross))
-                evidence = log_odds() + (self.cross**2 * variances[:, None] / heavier - np.log(spread)) / 2
+                heavier = spread + variances[:, None] * (self.jump / 3 * np.abs(self.cross)) if self.jump else spread
+                evidence = log_odds[slot] + (self.cross**2 * variances[:, None] / heavier - np.log(spread)) / 2
                 top = evidence.max(initial=0)
                 running = np.cumsum(np.exp((evidence - top).clip(-50)) * chances[:, None])
             pick = running.searchsorted(random.random() * (running[-1] + np.exp(-top)))
             if pick < len(running):
                 self._fill(slot, pick % self.target, variances[pick // self.target])
                 running = None
+            if before not in (EMPTY, self.held[slot]):  # or what it lent to the prior would bring it straight back
+                log_odds = log_odds + (log_odds[slot] - log_odds[0])
 
     def _empty(self, slot: int) -> None:
         """Reflect the basis until only this slot's vector involves its regressor, then drop that vector."""

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csc_array
 
+from causalcli import workers
 from causalcli.arrays import Bools, Floats, Ints, blocks
 from causalcli.learners.auto.hinge_basis import ABOVE, AMONG, BINS, MAX_CODES, RISE, Factor, Knots, Term
-from causalcli.learners.auto.sample import Sample
+from causalcli.learners.auto.sample import BLOCK_ROWS, Sample
 from causalcli.learners.auto.sampler.prior import set_cost
-
-BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,10 @@ class Histograms:
         self.codes[: len(sample.categories)] = np.minimum(sample.categories, MAX_CODES)
         self.bins = np.empty(sample.x.shape, np.uint8)
         self.centres = np.zeros((sample.x.shape[1], BINS), np.float32)
-        for column, cuts in enumerate(knots.cuts):
-            values = sample.x[:, column].copy()
-            if self.codes[column]:
-                self.bins[:, column] = values.clip(max=MAX_CODES - 1)
-            else:
-                self.bins[:, column] = bins = np.searchsorted(cuts, values)
-                self.centres[column] = np.bincount(bins, values, BINS) / np.bincount(bins, None, BINS).clip(1)
+        for column, (cuts, values) in enumerate(zip(knots.cuts, knots.sorted, strict=True)):
+            bins = np.searchsorted(cuts, values)
+            self.centres[column] = np.bincount(bins, values, BINS) / np.bincount(bins, None, BINS).clip(1)
+        workers.share(self._bin, blocks(len(sample), 16 * BLOCK_ROWS))
         self.continuous = np.array([len(cuts) > 1 for cuts in knots.cuts]) & (self.codes == 0)
 
     def best(
@@ -64,6 +60,11 @@ class Histograms:
 
         return gains, factor
 
+    def _bin(self, rows: slice) -> None:
+        for column, (cuts, values) in enumerate(zip(self.knots.cuts, self.sample.x[rows].T.copy(), strict=True)):
+            coded = self.codes[column]
+            self.bins[rows, column] = values.clip(max=MAX_CODES - 1) if coded else np.searchsorted(cuts, values)
+
     def _sums(
         self, left: Residuals, columns: Ints, parents: Sequence[Term], loadings: Floats, bins: int
     ) -> tuple[Floats, Floats]:
@@ -71,15 +72,15 @@ class Histograms:
         basis, n_levels = self.knots.basis(parents), self.sample.n_levels
         sums = np.zeros((bins * len(columns) * n_levels, 2 * len(parents)), np.float32)
         pull, weight = left.pull.astype(np.float32), left.weight.astype(np.float32)
-        for block in blocks(len(left.rows), BLOCK_ROWS):
+        for block in blocks(len(left.rows), 4 * BLOCK_ROWS):
             at = left.rows[block]
-            cells = self.bins[at].take(columns, axis=1).astype(np.int32)
+            cells = self.bins.take(at, axis=0).take(columns, axis=1).astype(np.int32)
             cells *= len(columns) * n_levels
             cells += np.arange(0, len(columns) * n_levels, n_levels, dtype=np.int32)
             cells += self.sample.level[at, None].astype(np.int32)
             starts = np.arange(0, cells.size + 1, len(columns), dtype=np.int32)
             member = csc_array((np.ones(cells.size, np.float32), cells.ravel(), starts), (len(sums), len(at)))
-            values = basis.features(self.sample.x[at])
+            values = basis.features(self.sample.x.take(at, axis=0))
             sums += member @ np.vstack([values * pull[block], values**2 * weight[block]]).T
         pulls, weights = np.split(sums.reshape(bins, len(columns), n_levels, -1), 2, axis=3)
         return loadings @ pulls, loadings**2 @ weights

@@ -20,6 +20,7 @@ KNOT_CHANCE = 0.2
 AVERAGE_CHANCE = 0.35
 """Of the constant term. Levels usually differ on average, so a modest difference must not be shrunk away."""
 SET_COST = 0.6
+"""The share of its log prior that a set of categories pays, because sets that differ a little fit alike."""
 FRESH_COLUMNS = 4.0
 """Made-up uses that are spread over all columns."""
 BASELINE_COUNT, EFFECT_COUNT = 3.0, 8.0
@@ -30,13 +31,13 @@ MAX_FACTORS = len(DEGREES) - 1
 
 
 def set_cost(members: Ints, categories: Ints) -> Floats:
-    """Minus the log prior of one set of categories. Part is waived, because sets that differ a little fit alike."""
+    """Minus the log prior of one set of categories."""
     ways = gammaln(categories + 2) - gammaln(members + 1) - gammaln(categories - members + 1)
     return SET_COST * ways
 
 
-def column_chances(uses: Ints, n_columns: int) -> Floats:
-    return (uses + FRESH_COLUMNS / n_columns) / (uses.sum() + FRESH_COLUMNS)
+def column_chances(uses: Floats | Ints) -> Floats:
+    return _normalised(uses + FRESH_COLUMNS / uses.shape[-1])
 
 
 class TermPrior:
@@ -62,23 +63,24 @@ class TermPrior:
         self.loading_counts = np.r_[BASELINE_COUNT, np.full(n_loadings - 1, EFFECT_COUNT / (n_loadings - 1))]
 
     def chances(self, terms: Ints, loadings: Ints) -> tuple[Floats, Floats]:
-        """Of each term of the pool and each loading, given those that the model holds."""
-        real = self.real[terms]
-        column = column_chances(np.bincount(self.column[terms][real], minlength=self.n_columns), self.n_columns)
-        kind = np.bincount(self.kind[terms][real & self.continuous[terms]], minlength=6) + 2.0 * (np.arange(6) != AMONG)
-        factor = column[self.column] * np.where(
-            self.continuous, (kind / kind.sum())[self.kind] * self.knot_chance, self.side_chance
+        """Of each term of the pool and each loading: a row given all that the model holds, then one without each."""
+        real, own = self.real[terms], np.ones((len(terms), 1), bool)
+        column = column_chances(_tallies(self.column[terms], real, self.n_columns))
+        kind = _tallies(self.kind[terms], real & self.continuous[terms], AMONG + 1) + 2 * (
+            np.arange(AMONG + 1) != AMONG
         )
-        factor = (1 - SAME_CUT) * factor + SAME_CUT / 2 * _shares(self.cut[terms][real], self.cut)
-        degree = np.bincount(self.degree[terms], minlength=len(DEGREES)) + 6 * DEGREES
-        fresh = factor.prod(axis=1, where=self.real) * (degree / degree.sum())[self.degree]
-        parents = np.concatenate([self.shape[terms], self.parent[terms][self.extends[terms]]])
-        extended = (_shares(parents, self.parent) * factor).sum(axis=1, where=self.extends)
-        repeated = np.bincount(terms, minlength=len(fresh)) / (len(terms) + 1)
+        shaped = np.where(self.continuous, _normalised(kind)[:, self.kind] * self.knot_chance, self.side_chance)
+        factor = (1 - SAME_CUT) * column[:, self.column] * shaped + SAME_CUT / 2 * _shares(
+            self.cut[terms], real, self.cut
+        )
+        degree = _normalised(_tallies(self.degree[terms, None], own, len(DEGREES)) + 6 * DEGREES)
+        fresh = np.where(self.real, factor, 1).prod(axis=2) * degree[:, self.degree]
+        parents = np.c_[self.shape[terms], self.parent[terms]], np.c_[own, self.extends[terms]]
+        extended = np.einsum("stf,stf,tf->st", _shares(*parents, self.parent), factor, 1.0 * self.extends)
+        repeated = _shares(terms[:, None], own, np.arange(len(self.degree)))
         term = (1 - EXTEND - REPEAT) * fresh + EXTEND * extended + REPEAT * repeated
-        loading = np.bincount(loadings, minlength=len(self.loading_counts)) + self.loading_counts
-        term[0] = AVERAGE_CHANCE
-        return term, loading / loading.sum()
+        term[:, 0] = AVERAGE_CHANCE
+        return term, _normalised(_tallies(loadings[:, None], own, len(self.loading_counts)) + self.loading_counts)
 
 
 @lru_cache(4096)
@@ -91,5 +93,17 @@ def _numbered(keys: Sequence[Hashable]) -> Ints:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
-def _shares(seen: Ints, asked: Ints) -> Floats:
-    return np.bincount(seen, minlength=asked.max() + 1)[asked] / (len(seen) + 1)
+def _tallies(values: Ints, counted: Bools, size: int) -> Floats:
+    """How often each value is counted in all the rows, then in all but each row."""
+    cells = values + size * np.arange(1, len(values) + 1)[:, None]
+    own = np.bincount(cells[counted], minlength=size * (len(values) + 1)).reshape(-1, size)
+    return (own.sum(axis=0) - own).astype(float)
+
+
+def _shares(values: Ints, counted: Bools, asked: Ints) -> Floats:
+    tallies = _tallies(values, counted, max(asked.max(), values.max(initial=0)) + 1)
+    return (tallies / (tallies.sum(axis=1, keepdims=True) + 1))[:, asked]
+
+
+def _normalised(counts: Floats) -> Floats:
+    return counts / counts.sum(axis=-1, keepdims=True)

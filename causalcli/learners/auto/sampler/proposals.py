@@ -8,13 +8,16 @@ import numpy as np
 
 from causalcli.arrays import Floats, Ints, sample_rows
 from causalcli.learners.auto.hinge_basis import ABOVE, AMONG, FALL, LINE, RISE, Factor, Knots, Term
+from causalcli.learners.auto.sample import MAX_COLUMNS, TUNING_ROWS
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
 from causalcli.learners.auto.sampler.prior import MAX_FACTORS, column_chances
 
 Item = TypeVar("Item")
 
-PARENTS, COLUMNS, EXTENDED, EDITED = 14, 24, 30, 30
-PAIRED_COLUMNS, PAIRED_ROWS = 128, 20_000
+PARENTS, PROPOSALS = 14, 30
+"""Terms to extend in a round; and extensions to keep, and terms to edit. The pool then holds a few hundred."""
+PAIRED_COLUMNS = 128
+"""Drawn afresh each round, because their pairs cost their square."""
 ALONE_BONUS = 3.0
 """A single factor needs less evidence than a product to be tried."""
 
@@ -25,9 +28,9 @@ def propose(
     """A pool that starts with the distinct terms of `held`."""
     sample, knots = histograms.sample, histograms.knots
     uses = np.bincount([factor.column for term in held for factor in term], minlength=sample.x.shape[1])
-    cost = -np.log(column_chances(uses, len(uses)))
+    cost = -np.log(column_chances(uses))
     pool = list(dict.fromkeys(held))
-    edited = [edit for term in _some(pool[1:], EDITED, random) for edit in _edits(term, knots, random)]
+    edited = [edit for term in _some(pool[1:], PROPOSALS, random) for edit in _edits(term, knots, random)]
     parents = [(), *_some(_parents(pool, random), PARENTS, random)]
 
     # Effects are screened net of the baseline, which would otherwise hide them.
@@ -41,13 +44,13 @@ def propose(
         cost[first] = cost[second] = cost.min()
 
     columns: Ints = np.arange(len(cost))
-    if len(columns) > COLUMNS:
+    if len(columns) > MAX_COLUMNS:
         alone = histograms.best(left, columns, [()], loadings)[0][:, 0]
-        columns = np.argsort(cost - alone - random.gumbel(size=len(cost)))[:COLUMNS]
+        columns = np.argsort(cost - alone - random.gumbel(size=len(cost)))[:MAX_COLUMNS]
     gain, factor = histograms.best(left, columns, parents, loadings)
     merit = gain - cost[columns, None]
     merit[:, 0] += ALONE_BONUS
-    for i, j in zip(*np.unravel_index(np.argsort(-merit, axis=None)[:EXTENDED], merit.shape), strict=True):
+    for i, j in zip(*np.unravel_index(np.argsort(-merit, axis=None)[:PROPOSALS], merit.shape), strict=True):
         pool += _children(parents[j], factor(int(i), int(j)), histograms)
     return list(dict.fromkeys(pool + edited))
 
@@ -82,8 +85,8 @@ def _pairs(
     """Columns whose product follows the residuals. Neither need matter alone, so no parent would lead to them."""
     sample = histograms.sample
     columns = np.sort(random.permutation(np.flatnonzero(histograms.codes == 0))[:PAIRED_COLUMNS])
-    some = sample_rows(len(left.rows), PAIRED_ROWS, 0)
-    x = sample.x[np.ix_(left.rows[some], columns)].clip(-2, 2)
+    some = sample_rows(len(left.rows), TUNING_ROWS, 0)
+    x = sample.x.take(left.rows[some], axis=0).take(columns, axis=1).clip(-2, 2)
     x -= x.mean(axis=0)
     for loading in loadings:
         weighted = x * (left.pull[some] * loading[sample.level[left.rows[some]]]).astype(np.float32)[:, None]
