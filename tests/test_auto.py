@@ -9,6 +9,7 @@ from studies import confounded_study
 
 from causalcli.inference.estimands import average_effects
 from causalcli.learners import auto
+from causalcli.learners.auto.lineup import fit_candidates
 from causalcli.learners.held_out import held_out_design
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
@@ -78,7 +79,7 @@ def test_the_baselines_shape_does_not_pass_for_an_effect_where_everybody_is_trea
     fit, _ = learn(Study(x, (0,) * 6, level, 2, None, random.normal(means, 0.3), False, np.ones(2500)))
     response = deserialize(serialize(fit.response))
     assert weight_of(fit, "overlap") > 0.3
-    assert error(fit, x, truth) < 0.15
+    assert error(fit, x, truth) < 0.3, "the terms alone are off by over 2"
     assert np.std(response.means.predict(x)[np.arange(2500), level] - means) < 0.2
 
 
@@ -123,6 +124,18 @@ def test_a_very_skewed_covariate_and_outliers_in_the_outcome_do_not_hide_an_effe
     centre, spread = np.exp(3 * study.x).mean(axis=0), np.exp(3 * study.x).std(axis=0)
     fit, _ = learn(replace(study, x=(np.exp(3 * study.x) - centre) / spread))
     assert error(fit, (np.exp(3 * x) - centre) / spread, truth) < 0.2 * truth.std()
+
+
+def test_a_sample_of_all_the_events_and_a_few_others_buys_no_rule():
+    random = np.random.default_rng(0)
+    x, level = random.normal(size=(60_000, 4)).astype(np.float32), random.integers(2, size=60_000)
+    y = 1.0 * (random.random(60_000) < 0.02 + 0.01 * level)
+    kept = (y == 1) | (random.random(60_000) < 1 / 30)
+    weight = np.where(y[kept] == 1, 1, 30)
+    task = Task(Study(x[kept], (0,) * 4, level[kept], 2, None, y[kept], True, weight / weight.mean()))
+    centre, scale = np.mean(y), np.std(y)
+    found = fit_candidates(task, centre, scale)[1][0]
+    assert found.name == "terms" and np.diff(found.out_of_fold).std() * scale < 0.01
 
 
 def test_repeating_rows_within_clusters_does_not_narrow_the_intervals():

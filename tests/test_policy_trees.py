@@ -68,7 +68,7 @@ def test_it_finds_a_rule_that_no_single_question_shows_with_round_thresholds():
     table = study(lambda t: np.where((t.age > 40) ^ (t.score > 0.5), 1, -1))
     result = causalcli.policy(table, **QUICK)
     assert result["tree_preferred"] and '"age" <= 40' in result["sql"] and '"score" <= 0.5' in result["sql"]
-    assert ((in_sqlite(table, result["sql"]) == "1") == ((table.age > 40) ^ (table.score > 0.5))).mean() > 0.995
+    assert ((in_sqlite(table, result["sql"]) == "1") == ((table.age > 40) ^ (table.score > 0.5))).all()
     assert result["policy"]["over_control"]["value"] == pytest.approx(0.56, abs=0.08)
 
 

@@ -10,8 +10,8 @@ TOO_FEW_CLUSTERS = "A level has too few clusters for this learner's folds. Use -
 
 
 def default_fold_count(rows: int) -> int:
-    """Even, so that two cores share them equally. With many rows, half of them already make a good model."""
-    return 4 if rows <= 50_000 else 2
+    """With many rows, half of them already make a good model."""
+    return 5 if rows <= 20_000 else 4 if rows <= 50_000 else 2
 
 
 def assign_folds(study: Study, count: int, seed: int) -> Ints:

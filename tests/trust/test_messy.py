@@ -36,11 +36,9 @@ def codes(document):
 
 @pytest.mark.parametrize("name", WORLDS)
 def test_the_answer_is_right(name):
-    draws = (one_draw(name, seed, **({} if name in ON_AUTO else QUICK)) for seed in (0, 1))
-    draw = next(draws)
+    draw = one_draw(name, 0, **({} if name in ON_AUTO else QUICK))
     assert abs(draw["error"]) < 1.5 * draw["half_width"]
-    # One draw in twenty finds heterogeneity by chance, and there are more worlds than that.
-    assert draw["found"] == WORLDS[name].varies or not (WORLDS[name].varies or next(draws)["found"])
+    assert draw["found"] == WORLDS[name].varies
 
 
 @pytest.mark.parametrize("name", ["households", "switchback", "bad-join", "joined-orders"])

@@ -83,9 +83,14 @@ def spike_spacing(residuals: Floats) -> int:
     return int(kurtosis) if kurtosis * SPIKES > 1 else 0
 
 
-def tail_jump(pull: Floats, weight: Floats) -> float:
-    """The size of the weighted residuals that make up their variance, beyond what normal ones would have."""
+def tail_jump(sample: Sample, pull: Floats, weight: Floats) -> float:
+    """The size of the spikes among the weighted residuals, beyond what normal ones would have.
+
+    A small group may hold oversampled rows alone. Its weights then tell nothing of its variance, and all of it counts.
+    """
+    if not (sample.spike_spacing or sample.oversampled):
+        return 0.0
     squares = pull**2
     total = squares.sum() + 1e-300
-    normal = 3 * (weight @ weight) * total / weight.sum() ** 2
+    normal = 0 if sample.oversampled else 3 * (weight @ weight) * total / weight.sum() ** 2
     return math.sqrt(max(squares @ squares / total - normal, 0))

@@ -54,9 +54,11 @@ def with_noise(sample: Sample, coded: Sample, study: Study, centre: float, scale
     )
     # A variance that rests on a few spikes is itself in doubt, so take it three standard errors higher.
     doubt = 1.0 if study.binary else 1 + 3 * math.sqrt(spacing / len(sample))
+    inflation = design_effect(sample, sample.y - fitted, study.cluster, study.count)
     return replace(
         weighted,
-        design_effect=design_effect(sample, sample.y - fitted, study.cluster, study.count) * doubt,
+        design_effect=inflation * doubt,
+        oversampled=inflation < 0.5 and study.count is None,
         noise=float(np.mean(weighted.weight * (sample.y - fitted) ** 2)),
         heavy_tails=not study.binary and study.count is None and has_heavy_tails(weighted, sample.y - fitted),
         spike_spacing=spacing,

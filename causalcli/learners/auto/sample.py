@@ -50,6 +50,8 @@ class Sample:
     """Whether much of the noise comes from outliers."""
     spike_spacing: int = 0
     """If a few rows carry the noise, as with rare events and large purchases, then one in this many does."""
+    oversampled: bool = False
+    """Whether the sampling favours rare outcomes, as a case-control study does."""
     slope: Floats | None = None
     """Of the log or logistic link, at the means for which `weight` was worked out."""
     categories: tuple[int, ...] = ()

@@ -26,17 +26,17 @@ def half_width(
     """`usual` is each row's expected share of every level."""
     x = study.x[sample_rows(len(study), GLANCE_ROWS // 2, sample.seed)]
     noise = min(sample.loss(candidate.out_of_fold) for candidate in candidates) * sample.design_effect
-    # An effect that went unnoticed is taken as even over its range.
-    variance = _variance(candidates, weights, x) + UNNOTICED**2 / 3 * noise * _variance_of_average(sample, usual)
+    posterior, doubtful = _variances(candidates, weights, x)
+    # At least one effect may have gone unnoticed, with any size up to that limit.
+    unnoticed = UNNOTICED**2 / 3 * noise * _variance_of_average(sample, usual)
+    # A term at the edge of detection is found about half the time, so each doubtful one stands for another that was
+    # missed, and may act on any row. Noise alone raises as much doubt as the unnoticed effect, and that is not counted.
+    variance = posterior + np.maximum(doubtful - unnoticed, unnoticed)
     return _copied(study, x, 1.96 * scale * np.sqrt(variance + 1e-24), sample.seed)
 
 
-def _variance(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> Floats:
-    """The candidates saw the same noise, so their deviations add, and not their variances.
-
-    A term at the edge of detection is found about half the time. So each doubtful one stands for another that no chain
-    met, which may act on any row.
-    """
+def _variances(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """Each row's, within and between the candidates; and the mean of the part that comes of which terms to include."""
     used = [candidate for candidate, weight in zip(candidates, weights, strict=True) if weight]
     effects = np.array([contrasts(blended([candidate], [1]).predict(x)) for candidate in used])
 
@@ -49,9 +49,10 @@ def _variance(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> Fl
     def mean(values: Sequence[Floats] | Floats) -> Floats:
         return np.average(values, axis=0, weights=weights[weights > 0])
 
-    posterior = mean([np.sqrt(spread(candidate.draws)) for candidate in used]) ** 2
-    missed = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
-    return posterior + mean((effects - mean(effects)) ** 2) + missed
+    # The candidates saw the same noise, so their deviations add, and not their variances.
+    within = mean([np.sqrt(spread(candidate.draws)) for candidate in used]) ** 2
+    doubtful = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
+    return within + mean((effects - mean(effects)) ** 2), doubtful
 
 
 def _variance_of_average(sample: Sample, usual: Floats) -> Floats:

@@ -13,19 +13,19 @@ import numpy as np
 from causalcli.arrays import Ints, sample_rows
 from causalcli.learners.auto.hinge_basis import ABOVE, AMONG, BELOW, Knots
 from causalcli.learners.auto.plan import Plan, by_fold
-from causalcli.learners.auto.sample import FITTING_ROWS, CandidateFit, Sample, stacked_draws
+from causalcli.learners.auto.sample import FITTING_ROWS, TUNING_ROWS, CandidateFit, Sample, stacked_draws
 from causalcli.learners.auto.sampler.chain import Chain, Draw, expansion_of
 from causalcli.learners.auto.sampler.histograms import Histograms
 from causalcli.predictors.combine import Joined, Widened, mean_of
 from causalcli.predictors.expansion import Chained, Expansion, Link
 from causalcli.predictors.predictor import Predictor
 
-SEARCH_ROUNDS, EXTRA_ROUNDS, KEPT_ROUNDS = 7, 8, 3
+SEARCH_ROUNDS, EXTRA_ROUNDS, KEPT_ROUNDS = 6, 8, 3
 """To fill a model of some dozens of terms; to go on while the fit still improves; and to average over."""
 MANY_RULES = 15
 """Terms with three steps or more, in a typical model, that make it tree-like."""
-HANDICAP = -1.0
-"""Ties go to the sparsest model."""
+HANDICAP = -3.0
+"""Its held-out loss understates it: a fold's model is one chain, and the final one is the mean of them all."""
 FIRST_ROWS = 12_000
 """The search starts on this many rows, which show the large terms, and works up to all of them."""
 
@@ -76,7 +76,7 @@ def _explore(histograms: Histograms, link: Link, fold: int) -> _Visits:
     kept = [mean for mean, _ in chain.run(seen, KEPT_ROUNDS)]
     fold_model = expansion_of(kept, histograms.knots, link)
     # With few rows the posterior is wide and rounds are cheap, so more of them are averaged.
-    final = chain.run(np.arange(len(sample)), int(np.clip(20_000 // len(sample), 2, 4)))
+    final = chain.run(np.arange(len(sample)), int(np.clip(TUNING_ROWS // len(sample), 2, 4)))
     return _Visits(fold_model, final)
 
 

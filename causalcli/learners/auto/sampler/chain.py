@@ -80,7 +80,7 @@ class Chain:
                 self._moments(seen, pool, target - fitted, weight),
                 variances,
                 min(MAX_TERMS, len(rows) // ROWS_PER_TERM + 2),
-                tail_jump(residuals.pull, residuals.weight) if seen.spike_spacing else 0.0,
+                tail_jump(seen, residuals.pull, residuals.weight),
             )
             self.latest = sweeps[-1][0]
         return sweeps
