@@ -73,7 +73,7 @@ def main():
     parser.add_argument("--draws", type=int, help="of each case; default: all in a folder, 3 of a scenario")
     parser.add_argument("--learner", default="auto")
     parser.add_argument("--peer-python", type=Path)
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=["econml-x", "econml-forest", "stochtree"])
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=["econml-x", "econml-lineardml", "grf", "dbarts"])
     args = parser.parse_args()
     if not args.folder and not args.scenarios:
         parser.error("give --folder or --scenarios")

@@ -10,11 +10,17 @@ metalearners fails on current scikit-learn, so it needs a second one:
 
     python -m venv peers2 && peers2/bin/pip install metalearners polars 'scikit-learn<1.6' lightgbm pyarrow
 
+grf and dbarts need Rscript on the PATH:
+
+    micromamba create -n peers -c conda-forge r-grf r-dbarts
+
 Each gets one-hot categories, median-filled gaps, LightGBM where it takes a base, and otherwise its defaults.
 """
 
 import argparse
 import pickle
+import subprocess
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -99,7 +105,23 @@ def fit_stochtree(name, x, level, y):
     return model
 
 
+def fit_in_r(name, x, level, y):
+    """R fits when it is asked to predict."""
+    return np.column_stack([level, y, x])
+
+
+def effects_from_r(peer, train, x):
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{name}.csv") for name in ("train", "new", "effects")]
+        for values, path in zip((train, x), paths, strict=False):
+            pd.DataFrame(values).to_csv(path, index=False)
+        subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), peer, *paths], check=True)
+        return pd.read_csv(paths[2]).to_numpy()
+
+
 def effects_of(library, model, x, n_levels):
+    if library in IN_R:
+        return effects_from_r(library, model, x)
     if library == "econml":
         return model.const_marginal_effect(x).reshape(len(x), -1)
     if library == "causalml":
@@ -114,10 +136,13 @@ def effects_of(library, model, x, n_levels):
 
 
 FITTERS = {"econml": fit_econml, "causalml": fit_causalml, "metalearners": fit_metalearners, "stochtree": fit_stochtree}
+IN_R = ["grf", "dbarts"]
+FITTERS |= dict.fromkeys(IN_R, fit_in_r)
 PEERS = [
     *(f"econml-{name}" for name in ("s", "t", "x", "dr", "forest", "lineardml")),
     *(f"{library}-{name}" for library in ("causalml", "metalearners") for name in ("s", "t", "x", "dr", "r")),
     "stochtree",
+    *IN_R,
 ]
 
 

@@ -3,6 +3,8 @@
     python benchmarks/speed.py FOLDER --peer-python peers/bin/python
 
 causalcli's figure is its `fit` process plus its `predict` process. See peers.py for the peers' environment.
+`--against` names another causalcli program, such as an earlier release, whose `auto` then runs too. With several
+`--seeds`, each has its own table, and the figures are medians, but for the error, which is a mean.
 """
 
 import argparse
@@ -13,7 +15,7 @@ import pyarrow.parquet as pq
 from timing import CAUSALCLI, PEER_RUNNER, RunError, simulated, timed
 
 SHAPES = {  # rows, covariates, levels
-    "tiny": (300, 5, 2),
+    "400": (400, 20, 5),
     "10k": (10_000, 20, 5),
     "100k": (100_000, 20, 5),
     "1m": (1_000_000, 20, 5),
@@ -32,14 +34,13 @@ NEW_ROWS = 20_000
 
 def run(name, train, new, args):
     model, effects = args.folder / "model.pkl", args.folder / "effects.parquet"
-    if name in OURS:
-        cost = timed(
-            *CAUSALCLI, "fit", train, "-x", "all", "--learner", name, *OURS[name], "-o", model, limit=args.limit
-        )
-        cost += timed(*CAUSALCLI, "predict", new, "-m", model, "--keep", "treatment", "-o", effects)
+    if name in (*OURS, "against"):
+        program, flags = (CAUSALCLI, ["--learner", name, *OURS[name]]) if name in OURS else ([args.against], [])
+        cost = timed(*program, "fit", train, "-x", "all", *flags, "-o", model, limit=args.limit)
+        cost += timed(*program, "predict", new, "-m", model, "--keep", "treatment", "-o", effects)
     else:
         cost = timed(args.peer_python, PEER_RUNNER, name, train, new, effects, limit=args.limit)
-    return cost, mpehe(effects, new)
+    return cost.seconds, cost.cpu_seconds, cost.megabytes, mpehe(effects, new)
 
 
 def mpehe(effects, new):
@@ -56,22 +57,29 @@ def main():
     parser.add_argument("--shapes", default=",".join(SHAPES))
     parser.add_argument("--only", help="comma-separated learners and peers")
     parser.add_argument("--limit", type=int, default=600, help="seconds allowed to each run")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--against", type=Path)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     args = parser.parse_args()
     names = args.only.split(",") if args.only else [*OURS, *(PEERS if args.peer_python else [])]
+    names += ["against"] * bool(args.against)
 
     print("| table | method | seconds | CPU seconds | peak MB | mPEHE |\n| --- | --- | --- | --- | --- | --- |")
     for shape in args.shapes.split(","):
         rows, covariates, levels = SHAPES[shape]
-        train = simulated(args.folder, rows, covariates, levels, args.seed)
-        new = simulated(args.folder, NEW_ROWS, covariates, levels, args.seed + 1000)
-        for name in names:
-            try:
-                cost, error = run(name, train, new, args)
-                figures = f"{cost.seconds:.1f} | {cost.cpu_seconds:.1f} | {cost.megabytes:.0f} | {error:.3f}"
-            except RunError as failure:
-                figures = f"{str(failure).splitlines()[-1]} | | |"
-            print(f"| {shape} | {name} | {figures} |", flush=True)
+        runs = {name: [] for name in names}
+        for seed in args.seeds:
+            train = simulated(args.folder, rows, covariates, levels, seed)
+            new = simulated(args.folder, NEW_ROWS, covariates, levels, seed + 1000)
+            for name in list(runs):
+                try:
+                    runs[name].append(run(name, train, new, args))
+                except RunError as failure:
+                    print(f"| {shape} | {name} | {str(failure).splitlines()[-1]} | | | |", flush=True)
+                    del runs[name]
+        for name, each in runs.items():
+            seconds, cpu, megabytes, _ = np.median(each, axis=0)
+            error = np.mean(each, axis=0)[-1]
+            print(f"| {shape} | {name} | {seconds:.2f} | {cpu:.1f} | {megabytes:.0f} | {error:.4f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -83,6 +83,49 @@ def test_the_baselines_shape_does_not_pass_for_an_effect_where_everybody_is_trea
     assert np.std(response.means.predict(x)[np.arange(2500), level] - means) < 0.2
 
 
+def selected(random, rows):
+    """Nearly everybody with a high first covariate is treated, and nearly nobody else."""
+    x = random.normal(size=(rows, 3)).astype(np.float32)
+    return x, 1 * (x[:, 0] + random.normal(size=rows) / 4 > 0)
+
+
+def test_an_effect_that_really_grows_where_everybody_is_treated_stays_inside_its_intervals():
+    random = np.random.default_rng(0)
+    x, level = selected(random, 2000)
+    y, truth = np.exp(x[:, 0] + level + random.normal(size=2000)), np.exp(x[:, :1] + 0.5) * (np.e - 1)
+    fit, _ = learn(Study(x, (0,) * 3, level, 2, None, y, False, np.ones(2000)))
+    covered = np.abs(fit.response.effects.predict(x) - truth) < fit.response.half_width.predict(x)
+    assert covered[x[:, 0] > 1].mean() > 0.9
+    assert error(fit, x, truth) < 0.6 * truth.std()
+
+
+@pytest.mark.parametrize("exceptions", [0, 1])
+def test_too_few_comparable_rows_get_no_candidate_of_their_own(exceptions):
+    random = np.random.default_rng(0)
+    x = random.integers(2, size=(400, 2)).astype(np.float32)
+    level = x.prod(axis=1).astype(int) ^ (np.arange(400) < exceptions)
+    fit, _ = learn(Study(x, (0, 0), level, 2, None, random.normal(5.0 * level), False, np.ones(400)))
+    assert "overlap" not in [each.name for each in fit.blend]
+    assert np.isfinite(fit.response.half_width.predict(x)).all()
+
+
+def test_a_small_table_can_have_two_folds():
+    study, x, truth = world(lambda a, b, c, d: (a, a + 1), rows=150)
+    assert error(auto.learn(Task(study, LearnOptions(folds=2))), x, truth) < 0.3
+
+
+def test_an_effect_far_beyond_the_usual_ones_gets_a_wide_interval():
+    study, _, _ = world(
+        lambda a, b, c, d: (np.exp(a), 2 * np.exp(a)), observe=lambda random, mean: random.poisson(mean)
+    )
+    response, far = learn(study)[0].response, np.float32([[4, 0, 0, 0]])
+    assert (
+        response.half_width.predict(far)
+        > 0.9 * (response.effects.predict(far) - response.effects.predict(study.x).max())
+        > 0
+    )
+
+
 def test_an_effect_that_multiplies_a_count_is_found():
     def means(a, b, c, d):
         return np.exp(0.5 + 0.5 * a + 0.4 * b), np.exp(1 + 0.5 * a + 0.4 * b)

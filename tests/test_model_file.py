@@ -143,7 +143,8 @@ def test_every_stored_shape_is_in_a_released_file_or_new_in_this_format():
         "dose-scale",
         "joined",
         "widened",
-        "expected",
+        "anchored",
+        "excess",
         "projection",
         "polynomials",
     }

@@ -192,7 +192,7 @@ FLAGS[RunOptions] = {
     "quiet": _QUIET,
     "verbose": run_flag("-v", "--verbose", help="Print progress as plain lines, for logs."),
     "debug": run_flag(help="Show tracebacks and the libraries' warnings."),
-    "jobs": run_flag(metavar="N", min=1, help="Threads; all the CPUs unless given."),
+    "jobs": run_flag(metavar="N", min=1, help="Threads or processes; all the CPUs unless given."),
     "config": run_flag(
         metavar="FILE",
         is_eager=True,

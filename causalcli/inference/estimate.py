@@ -104,8 +104,11 @@ def estimate(score: Score, study: Study, weight: Floats | None = None) -> Estima
         )
         ratio = ratio_of(top, bottom, correlation_of(score.numerator, score.divisor[0].numerator, study))
         return ratio or replace(UNKNOWN, lower=-math.inf, upper=math.inf)
-    score = score.linearised(weight)
-    found = average(score.numerator, weight, study.cluster, study.count)
+    denominator, score = score.denominator, score.linearised(weight)
+    values = score.numerator
+    if isinstance(denominator, np.ndarray):
+        values = _allowing_for_leverage(values, weight, denominator / study.people_per_row / (weight @ denominator))
+    found = average(values, weight, study.cluster, study.count)
     if score.events and score.riesz is not None and found.se >= 0:
         found = _score_interval(found, score.numerator, score.riesz, score.events, study)
     return found.allowing_for(score.bias_bound)
@@ -172,6 +175,12 @@ def ratio_of(top: Estimate, bottom: Estimate, correlation: float) -> Estimate | 
         return brentq(slack, ratio, far) if slack(far) < 0 < slack(ratio) else ratio
 
     return Estimate(ratio, se / bottom.value, end(top.lower, -1), end(top.upper, 1))
+
+
+def _allowing_for_leverage(values: Floats, weight: Floats, share: Floats) -> Floats:
+    """A row that carries much of a ratio draws the ratio to itself, and hides its own error. The mean is unchanged."""
+    mean = weighted_mean(values, weight)
+    return mean + centred((values - mean) / np.sqrt(1 - (weight * share).clip(0, 0.999)), weight, None)
 
 
 def _score_interval(plain: Estimate, values: Floats, riesz: Floats, events: Events, study: Study) -> Estimate:

@@ -108,16 +108,16 @@ class Widened:
         return np.hstack([x, self.extra.predict(x)], dtype=np.float32)
 
 
-@stored("expected")
+@stored("excess")
 @dataclass(frozen=True)
-class Expected:
-    """The mean of one model's outputs, under the chances that another gives them."""
+class Excess:
+    """How far each column lies outside its range."""
 
-    values: Predictor
-    chances: Predictor
+    low: Floats
+    high: Floats
 
     def predict(self, x: Floats) -> Floats:
-        return np.einsum("nk,nk->n", self.values.predict(x), self.chances.predict(x))[:, None]
+        return x - x.clip(self.low, self.high)
 
 
 @stored("quadrature")

@@ -103,6 +103,15 @@ class Link:
         a, b, c = self.coefficients
         return a + b * scores if self.is_identity else a + b * scores + c * self.bend(scores)
 
+    def score_at(self, mean: Floats) -> Floats:
+        """The inverse of `means`, for an identity, log or logistic link that all levels share."""
+        a, b, c = self.coefficients[:, 0]
+        if self.is_identity:
+            return (mean - a) / b
+        # A mean on the edge of its range, or past it, is taken as just inside.
+        bend = ((mean - a) / c).clip(1e-4, 1 - 1e-4 if self.odds_against else np.inf)
+        return np.log(bend * self.odds_against / (1 - bend) if self.odds_against else bend)
+
     def tangent(self, score: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
         """Each row's mean and its slope, given the coefficients of its own level or dose."""
         a, b, c = coefficients
@@ -131,6 +140,27 @@ class Expansion:
 
     def predict(self, x: Floats) -> Floats:
         return self.link.means(self.scores(x))
+
+
+@stored("anchored")
+@dataclass(frozen=True)
+class Anchored:
+    """An expansion, or several side by side, moved along its link until its expected outcome is another model's."""
+
+    inputs: Predictor
+    expansion: Expansion
+    anchor: Predictor
+    propensity: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        link, chances, scores = (
+            self.expansion.link,
+            self.propensity.predict(x),
+            self.expansion.scores(self.inputs.predict(x)),
+        )
+        own = (link.means(scores).reshape(len(x), -1, chances.shape[1]) * chances[:, None]).sum(axis=2)
+        due = (self.anchor.predict(x) * chances).sum(axis=1, keepdims=True)
+        return link.means(scores + np.repeat(link.score_at(due) - link.score_at(own), chances.shape[1], axis=1))
 
 
 @stored("ranked")

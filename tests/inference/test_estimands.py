@@ -8,11 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from worlds import study_of, world
 
+from causalcli.designs.design import Score
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.diagnostics.sensitivity import bounds, e_values, robustness
 from causalcli.inference.differences import differ_p_value, pairs, projection
 from causalcli.inference.estimands import Comparison, group_effects, unadjusted_differences
-from causalcli.inference.estimate import Estimate, ratio_of
+from causalcli.inference.estimate import Estimate, estimate, ratio_of
+from causalcli.study.data import Study
 from causalcli.tables.spellings import natural_order
 
 
@@ -122,3 +124,11 @@ def test_e_values_are_those_of_vanderweele_and_dings_example():
 )
 def test_ordered_labels_keep_their_order(labels):
     assert sorted(sorted(labels), key=lambda label: natural_order(label, ".")) == labels
+
+
+def test_a_row_that_carries_a_ratio_does_not_hide_its_own_error():
+    random = np.random.default_rng(0)
+    study = Study(np.zeros((200, 1)), (0,), np.arange(200) % 2, 2, None, np.zeros(200), False, np.ones(200))
+    denominator = np.r_[200.0, np.ones(199)] / 2
+    draws = [estimate(Score(denominator * random.normal(size=200), denominator), study) for _ in range(400)]
+    assert np.mean([each.se**2 for each in draws]) > 0.4 * np.var([each.value for each in draws])

@@ -28,7 +28,7 @@ def index(sample: Sample) -> CandidateFit[Expansion]:
     for fold, moments in enumerate(layout.training_moments(sample, pilot.link, pilot.scores(sample.x)[:, 0])):
         fit = shrink(moments, layout.group, layout.family)
         model = layout.model(fit.mean, pilot.link)
-        seen = sample.take(np.flatnonzero(sample.folds != fold))
+        seen = sample.without(fold) if fold < sample.n_folds else sample
         responses = _Responses(seen, model.scores(seen.x)[:, 0])
         models.append(replace(model, link=responses.link(responses.fit.mean)))
     pairs = zip(fit.draws(sample.seed), responses.fit.draws(sample.seed + 1), strict=True)

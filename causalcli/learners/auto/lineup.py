@@ -52,7 +52,7 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
         ((bent, projections),) = carry_out(bagged(sample, pilot.fold_models))
         fits.append(bent)
         if judge(bent.fold_models).won:
-            fits += carry_out(terms_along("terms on ridges", sample.thinned(FITTING_ROWS), link, projections))
+            fits += carry_out(terms_along(sample.thinned(FITTING_ROWS), link, projections))
     if len(sample) > FITTING_ROWS:  # Scoring every row then takes longer than the fit did.
         fits = [fit for fit in fits if judge(fit.fold_models).open]
     candidates = [first, *workers.share(partial(candidate_of, sample), fits)]

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalcli.arrays import Bools, Floats, contrasts
-from causalcli.learners.auto.blend.candidates import Candidate, Part, blended, candidate_of
+from causalcli.arrays import Bools, Floats, Ints, contrasts
+from causalcli.learners.auto.blend.candidates import Candidate, Part, blended
 from causalcli.learners.auto.plan import carry_out
-from causalcli.learners.auto.ridges import DIRECTIONS, projection_of
-from causalcli.learners.auto.sample import FITTING_ROWS, TUNING_ROWS, Sample
-from causalcli.learners.auto.sampler import terms_along
+from causalcli.learners.auto.ridges import projection_of
+from causalcli.learners.auto.ridges.layout import DIRECTIONS
+from causalcli.learners.auto.sample import FITTING_ROWS, TUNING_ROWS, CandidateFit, Sample
+from causalcli.learners.auto.sampler import terms
 from causalcli.learners.auto.shrinkage import Moments, shrink
 from causalcli.nuisance.propensity import level_shares
 from causalcli.nuisance.task import Task
-from causalcli.predictors.combine import Expected, logistic
-from causalcli.predictors.expansion import Link
-from causalcli.predictors.predictor import Predictor
+from causalcli.predictors.combine import Widened, logistic
+from causalcli.predictors.expansion import Anchored, Chained, Expansion, Link
+from causalcli.predictors.predictor import Predictor, cross_predict
 from causalcli.predictors.ridges import Projection
 
 SCARCE = 0.1
@@ -47,22 +48,48 @@ def with_overlap(task: Task, sample: Sample, link: Link, candidates: list[Candid
     A term acts on all levels or on treated ones, and it is there that the two look alike.
     """
     rows = comparable(task)
-    if np.mean(~rows & (sample.level > 0)) <= SCARCE_ROWS:
+    if np.mean(~rows & (sample.level > 0)) <= SCARCE_ROWS or not _enough(sample, rows):
         return candidates
-    directions = [_treatment_directions(sample)] * sample.n_folds
-    (found,) = carry_out(
-        terms_along("overlap", sample.take(np.flatnonzero(rows)).thinned(FITTING_ROWS), link, directions)
-    )
     best = min(candidates, key=lambda candidate: sample.loss(candidate.out_of_fold))
-    candidates = [*candidates, _anchored(task, candidate_of(sample, found), best)]
+    candidates = [*candidates, _overlap(task, sample, link, rows, best)]
 
     def straying(candidate: Candidate) -> float:
         effects = contrasts(candidate.out_of_fold)
-        return float(np.mean((effects[~rows] - effects[rows].mean(axis=0)) ** 2)) + 1e-12
+        return float(np.mean((effects[~rows] - effects[rows].mean(axis=0)) ** 2))
 
-    sizes = np.array(list(map(straying, candidates)))
+    # The comparable rows could not have shown variation smaller than the errors of those coefficients.
+    unseen = 2 * STRAYING * sample.noise * sample.design_effect * np.sum(1 / np.bincount(sample.level[rows]))
+    sizes = np.array(list(map(straying, candidates))) + unseen + 1e-12
     costs = STRAYING * np.log(np.maximum(sizes / sizes[-1], 1))
     return [replace(each, handicap=each.handicap + cost) for each, cost in zip(candidates, costs, strict=True)]
+
+
+def _enough(sample: Sample, rows: Bools) -> bool:
+    """Whether every fold's chain would see a few dozen rows of each level, or all that it has."""
+
+    def counts(kept: Bools) -> Ints:
+        return np.bincount(sample.level[kept], minlength=sample.n_levels)
+
+    seen = (sample.folds != fold for fold in range(sample.n_folds))
+    return all((counts(each & rows) >= counts(each).clip(1, 30)).all() for each in seen)
+
+
+def _overlap(task: Task, sample: Sample, link: Link, rows: Bools, anchor: Candidate) -> Candidate:
+    """The terms of the comparable rows, on the baseline that the anchor learnt from all rows."""
+    assert sample.inputs is not None
+    some, widened = sample.take(np.flatnonzero(rows)).thinned(FITTING_ROWS), Widened(_treatment_directions(sample))
+    found: CandidateFit[Expansion]
+    (found,) = carry_out(terms(replace(some, x=widened.predict(some.x)), link))
+    inputs = Chained(sample.inputs, widened)
+
+    def anchored(model: Predictor | None, without_fold: int | None = None) -> Predictor:
+        assert isinstance(model, Expansion)
+        return Anchored(inputs, model, blended([anchor], [1], without_fold), task.propensity.model)
+
+    part = Part(anchored(found.model), list(map(anchored, found.fold_models, range(sample.n_folds))))
+    out_of_fold = cross_predict(part.fold_models, task.study.x, sample.folds, np.empty_like(anchor.out_of_fold))
+    parts = [(part, np.eye(sample.n_levels))]
+    return Candidate("overlap", parts, out_of_fold, anchored(found.draws), anchored(found.rivals), contrary=anchor)
 
 
 def _treatment_directions(sample: Sample) -> Projection:
@@ -88,15 +115,3 @@ def _logistic_slopes(x: Floats, given: Floats) -> Floats:
         score = terms @ fit.mean
     assert fit is not None
     return fit.mean[1:]
-
-
-def _anchored(task: Task, candidate: Candidate, anchor: Candidate) -> Candidate:
-    """The candidate's effects, on a baseline under which the levels that rows do get have the anchor's means."""
-
-    def shift(without_fold: int | None) -> Predictor:
-        return Expected(blended([anchor, candidate], [1, -1], without_fold), task.propensity.model)
-
-    part = Part(shift(None), list(map(shift, range(task.folds.max() + 1))))
-    shifts = np.einsum("nk,nk->n", anchor.out_of_fold - candidate.out_of_fold, task.propensity.values)
-    parts = [*candidate.parts, (part, np.ones((1, task.study.n_levels)))]
-    return replace(candidate, parts=parts, out_of_fold=candidate.out_of_fold + shifts.astype(np.float32)[:, None])

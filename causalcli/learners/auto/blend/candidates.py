@@ -31,6 +31,8 @@ class Candidate:
     rivals: Predictor | None = None
     handicap: float = 0.0
     tree_like: bool = False
+    contrary: "Candidate | None" = None
+    """Another that fits the rows as well, and is as likely to be right where the two differ."""
 
 
 def blended(candidates: Sequence[Candidate], weights: Iterable[float], without_fold: int | None = None) -> Predictor:

@@ -8,8 +8,8 @@ from causalcli.arrays import Floats, contrasts, sample_rows
 from causalcli.learners.auto.additive import BASELINE_BENDS
 from causalcli.learners.auto.blend.candidates import Candidate, blended
 from causalcli.learners.auto.sample import FITTING_ROWS, GLANCE_ROWS, Sample
-from causalcli.predictors.combine import mix
-from causalcli.predictors.expansion import Clipped
+from causalcli.predictors.combine import Excess, Quadrature, mix
+from causalcli.predictors.expansion import Chained, Clipped
 from causalcli.predictors.predictor import Predictor
 from causalcli.regressors import base_named, contract
 from causalcli.study.data import Study
@@ -32,13 +32,21 @@ def half_width(
     # A term at the edge of detection is found about half the time, so each doubtful one stands for another that was
     # missed, and may act on any row. Noise alone raises as much doubt as the unnoticed effect, and that is not counted.
     variance = posterior + np.maximum(doubtful - unnoticed, unnoticed)
-    return _copied(study, x, 1.96 * scale * np.sqrt(variance + 1e-24), sample.seed)
+    copy = _copied(study, x, 1.96 * scale * np.sqrt(variance + 1e-24), sample.seed)
+    # The copy knows nothing of rarer and larger effects than these rows have, so all of such an excess is in doubt.
+    effects = mix([(blended(candidates, weights), scale * contrasts(np.eye(sample.n_levels)))])
+    low, high = np.quantile(effects.predict(x), [0.002, 0.998], axis=0)
+    return Quadrature(copy, Chained(effects, Excess(low, high)))
 
 
 def _variances(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> tuple[Floats, Floats]:
     """Each row's, within and between the candidates; and the mean of the part that comes of which terms to include."""
     used = [candidate for candidate, weight in zip(candidates, weights, strict=True) if weight]
-    effects = np.array([contrasts(blended([candidate], [1]).predict(x)) for candidate in used])
+
+    def effects_of(candidate: Candidate) -> Floats:
+        return contrasts(blended([candidate], [1]).predict(x))
+
+    effects = np.array(list(map(effects_of, used)))
 
     def spread(models: Predictor | None) -> Floats:
         if models is None:
@@ -52,7 +60,12 @@ def _variances(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> t
     # The candidates saw the same noise, so their deviations add, and not their variances.
     within = mean([np.sqrt(spread(candidate.draws)) for candidate in used]) ** 2
     doubtful = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
-    return within + mean((effects - mean(effects)) ** 2), doubtful
+    between, blend = np.zeros_like(effects), mean(effects)
+    for own, candidate, squares in zip(effects, used, between, strict=True):
+        squares += (
+            (own - blend) ** 2 + ((effects_of(candidate.contrary) if candidate.contrary else own) - blend) ** 2
+        ) / 2
+    return within + mean(between), doubtful
 
 
 def _variance_of_average(sample: Sample, usual: Floats) -> Floats:

@@ -43,10 +43,8 @@ def terms(sample: Sample, link: Link) -> Plan[CandidateFit[Expansion]]:
     return by_fold(partial(_explore, histograms, link), range(sample.n_folds), partial(_pooled, histograms.knots, link))
 
 
-def terms_along(
-    name: str, sample: Sample, link: Link, projections: Sequence[Predictor]
-) -> Plan[CandidateFit[Predictor]]:
-    """Each fold's chain also has, as covariates, some directions that owe nothing to that fold's outcomes."""
+def terms_along(sample: Sample, link: Link, projections: Sequence[Predictor]) -> Plan[CandidateFit[Predictor]]:
+    """Each fold's chain also has, as covariates, the directions that were learnt without that fold."""
 
     def run(fold: int) -> list[Predictor]:
         inputs = Widened(projections[fold])
@@ -59,7 +57,7 @@ def terms_along(
     def finish(found: list[list[Predictor]]) -> CandidateFit[Predictor]:
         models, fold_models, draws, rivals = zip(*found, strict=True)
         return CandidateFit(
-            name, mean_of(models, sample.n_levels), fold_models, Joined(list(draws)), Joined(list(rivals))
+            "terms on ridges", mean_of(models, sample.n_levels), fold_models, Joined(list(draws)), Joined(list(rivals))
         )
 
     return by_fold(run, range(sample.n_folds), finish)
