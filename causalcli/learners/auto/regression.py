@@ -12,6 +12,7 @@ from causalcli.learners.auto.sample import (
     CandidateFit,
     Sample,
     float_for,
+    rounding_of,
     stacked_draws,
     toward,
 )
@@ -54,7 +55,7 @@ class RegressionLayout:
             regressors *= root[at]
             gram += regressors @ regressors.T
         # Rounding must not make collinear regressors look informative.
-        gram[np.diag_indices(len(gram))] *= 1 + 4 * float(np.finfo(kind).eps)
+        gram[np.diag_indices(len(gram))] *= 1 + rounding_of(kind)
         return Moments(gram, len(rows) / sample.design_effect)
 
     def training_moments(self, sample: Sample, link: Link, score: Floats) -> Iterator[Moments]:

@@ -166,6 +166,11 @@ def float_for(information: float) -> type[np.floating[Any]]:
     return np.float32 if information * np.finfo(np.float32).eps < 1 else np.float64
 
 
+def rounding_of(kind: type[np.floating[Any]]) -> float:
+    """The relative error of a block's sum of products. That much on a Gram matrix's diagonal keeps it positive."""
+    return float(np.finfo(kind).eps * np.sqrt(BLOCK_ROWS))
+
+
 def stacked_draws(models: Sequence[Expansion]) -> Expansion:
     """Models that share a basis, as one with all their outputs."""
     link = replace(models[0].link, coefficients=np.hstack([model.link.coefficients for model in models]))

@@ -8,7 +8,7 @@ from causalcli.arrays import Floats, Ints, blocks, sample_rows
 from causalcli.learners.auto.additive import BASELINE_BENDS
 from causalcli.learners.auto.hinge_basis import Knots, Term
 from causalcli.learners.auto.noise import huberized, tail_jump
-from causalcli.learners.auto.sample import BLOCK_ROWS, FITTING_ROWS, Sample, float_for, toward
+from causalcli.learners.auto.sample import BLOCK_ROWS, FITTING_ROWS, Sample, float_for, rounding_of, toward
 from causalcli.learners.auto.sampler.gibbs import EMPTY, GibbsSampler, RegressorPool
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
 from causalcli.learners.auto.sampler.prior import TermPrior
@@ -109,7 +109,7 @@ class Chain:
                 grams[level] += features @ features.T
                 cross[level] += features @ pull[rows]
         cross += np.einsum("ltf,tl->lf", grams[:, list(map(pool.index, self.latest))], list(self.latest.values()))
-        return RegressorPool(grams, cross, self.loadings, max(float(np.finfo(kind).eps), ROUNDING))
+        return RegressorPool(grams, cross, self.loadings, max(rounding_of(kind), ROUNDING))
 
     def _sample(
         self, pool: list[Term], moments: RegressorPool, variances: Floats, most: int, jump: float
