@@ -201,6 +201,14 @@ def strata(rng):
 
 
 @world()
+def heaped_earnings(rng):
+    """An amount, though most of its values recur. Hardly anybody at its top code is treated."""
+    earnings = (rng.normal(15_000, 12_000, 3000) // 7 * 7).clip(0, 25_000)
+    given = coin(rng, np.where(earnings == 25_000, 0.03, expit(1.5 - earnings / 10_000)))
+    return finished(rng, people(rng, 3000), given, earnings / 5000).assign(earnings=earnings)
+
+
+@world()
 def matched_pairs(rng):
     pair = np.arange(1200) // 2
     given = (coin(rng, 0.5, 600)[pair] + np.arange(1200)) % 2

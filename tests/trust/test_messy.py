@@ -53,6 +53,10 @@ def test_no_structure_is_invented(name):
     assert not codes(fitted(drawn(name)).summary)
 
 
+def test_an_amount_with_heaps_is_no_fixed_effect():
+    assert not fitted(drawn("heaped-earnings")).summary["fixed_effects"]
+
+
 def test_a_site_is_adjusted_for_without_predict_needing_it():
     table = drawn("stores-as-clusters")
     model = fitted(table, cluster="store")

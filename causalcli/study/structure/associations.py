@@ -12,13 +12,16 @@ SIGNIFICANT = 0.002
 PLAIN = 1e-5
 LARGEST_SQUARE = 9.0
 """So that one step in a smooth curve does not make it jagged."""
+HEAP = 30
+"""A value this many times as common as the usual one, in one row of this many or more, is a heap, such as no earnings
+or a top code. Its rows may be far more alike than others, and would make the rest of a smooth amount look jagged."""
 
 
 class Associations:
     def __init__(self, level: Ints, y: Floats, count: Floats | None, cluster: Ints | None) -> None:
         self.level, self.y, self.count = level, y, count
         # One row speaks for each cluster, whose others would only repeat it.
-        self.rows: Ints | slice = slice(None) if cluster is None else np.unique(cluster, return_index=True)[1]
+        self.rows: Ints = np.arange(len(level)) if cluster is None else np.unique(cluster, return_index=True)[1]
 
     @cached_property
     def ranks(self) -> Floats:
@@ -37,6 +40,11 @@ class Associations:
 
     def jagged(self, codes: Ints) -> bool:
         """Whether groups, in the order of their codes, differ from their neighbours by more than any smooth curve."""
+        sizes = np.bincount(codes)
+        heaps = sizes > max(HEAP * np.median(sizes), len(codes) / HEAP)
+        codes = np.where(heaps[codes], -1, codes)
+        if not (codes[self.rows] >= 0).any():
+            return False
         tests = (self._spread(codes, values, bends=True) for values in (self._indicators, [self.ranks]))
         # Neighbouring bends overlap, which halves their degrees of freedom.
         return any(mean > 1.15 and _chance(mean, freedom / 2) < PLAIN for mean, freedom in tests)
@@ -53,12 +61,16 @@ class Associations:
     def _spread(
         self, codes: Ints, columns: Sequence[Floats], bends: bool = False, largest: float = LARGEST_SQUARE
     ) -> tuple[float, float]:
-        """The mean square of the groups' standardised means, or of their bends, and its degrees of freedom."""
-        codes, count = codes[self.rows], None if self.count is None else self.count[self.rows]
+        """The mean square of the groups' standardised means, or of their bends, and its degrees of freedom.
+
+        Rows with a negative code are left out.
+        """
+        rows = self.rows[codes[self.rows] >= 0]
+        codes, count = codes[rows], None if self.count is None else self.count[rows]
         sizes = np.bincount(codes, count)
         sizes, present = sizes[sizes > 0], sizes > 0
         squares = []
-        for values in (column[self.rows] for column in columns):
+        for values in (column[rows] for column in columns):
             values = values - np.average(values, weights=count)
             means = np.bincount(codes, values if count is None else values * count)[present] / sizes
             total, between = np.average(values**2, weights=count) * sizes.sum(), sizes @ means**2
