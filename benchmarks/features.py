@@ -1,6 +1,6 @@
 """The time of each study design and of each question, through the command line and through Python.
 
-    python benchmarks/features.py FOLDER --rows 2000 80000
+    python benchmarks/features.py FOLDER --rows 2000 50000
 
 Each figure is one run: a whole process for the command line, and for Python one call, on a DataFrame, after imports.
 """
@@ -78,7 +78,7 @@ def seconds(folder, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="for the tables and models")
-    parser.add_argument("--rows", type=int, nargs="+", default=[2000, 80_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[2000, 50_000])
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")

@@ -154,7 +154,7 @@ class CandidateFit(Generic[Model]):
     draws: Predictor
     """Models drawn from the posterior, side by side."""
     rivals: Predictor | None = None
-    """If it chose its terms: the posterior mean under each choice that was visited, side by side."""
+    """If it chose its terms or directions: the posterior mean under each choice that was made, side by side."""
     handicap: float = 0.0
     """The log likelihood by which it must beat the other candidates to draw level."""
     tree_like: bool = False

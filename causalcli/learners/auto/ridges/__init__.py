@@ -55,7 +55,8 @@ def bagged(sample: Sample, pilots: Sequence[Expansion]) -> Plan[tuple[CandidateF
 
     def finish(fits: list[Ridges]) -> tuple[CandidateFit[Predictor], list[Projection]]:
         models, draws = [fit.model for fit in fits], Joined([draw for fit in fits for draw in fit.draws])
-        return CandidateFit("ridges", mean_of(models, sample.n_levels), models, draws), [fit.projection for fit in fits]
+        whole = CandidateFit("ridges", mean_of(models, sample.n_levels), models, draws, rivals=Joined(models))
+        return whole, [fit.projection for fit in fits]
 
     def run(fold: int) -> Ridges:
         return ridges(sample.without(fold).thinned(TUNING_ROWS), pilots[fold], max(DRAWS // sample.n_folds, 1))
