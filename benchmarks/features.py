@@ -25,9 +25,9 @@ RUNS = [  # A command, its table and its options. The others use the model of th
     ("fit", "campaign", {"modifiers": "age,region"}),
     ("fit", "campaign", {"select_confounders": True}),
     ("fit", "campaign", {"count": "people"}),
-    ("fit", "campaign", {"treatment": "treatment,channel"}),
+    ("fit", "campaign", {"treatment": "treatment,reminded"}),
     ("predict", "campaign", {"intervals": True, "outcomes": True}),
-    ("predict", "campaign", {"explain": 3}),
+    ("predict", "campaign", {"recommend": True, "explain": 3}),
     ("predict", "campaign", {"recommend": True, "budget": "50%", "capacity": {"call": 200}, **COSTS}),
     ("evaluate", "campaign", {"policy": "treatment", **COSTS}),
     ("policy", "campaign", COSTS),
@@ -47,7 +47,9 @@ RUNS = [  # A command, its table and its options. The others use the model of th
 def table_of(scenario, rows, seed):
     table, rng = causalcli.simulate(scenario, rows, seed), np.random.default_rng(seed)
     table = table.drop(columns=[name for name in table if name.startswith("true_")])
-    return table.assign(placebo=rng.normal(size=rows), people=rng.integers(1, 5, rows))
+    return table.assign(
+        placebo=rng.normal(size=rows), people=rng.integers(1, 5, rows), reminded=rng.integers(2, size=rows)
+    )
 
 
 def flags_of(options):
@@ -59,6 +61,7 @@ def flags_of(options):
 
 def seconds(folder, rows):
     """For each of RUNS, through the command line and through Python."""
+    folder.mkdir(parents=True, exist_ok=True)
     for number, (command, scenario, options) in enumerate(RUNS):
         on_model = command not in ("fit", "check")
         table, path = table_of(scenario, rows, SEED + on_model), folder / "table.csv"
@@ -80,13 +83,14 @@ def main():
     parser.add_argument("folder", type=Path, help="for the tables and models")
     parser.add_argument("--rows", type=int, nargs="+", default=[2000, 50_000])
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     causalcli.fit(table_of("campaign", 500, 0), features="all")
-    by_size = [list(seconds(args.folder, rows)) for rows in args.rows]
+    by_size = [seconds(args.folder / str(rows), rows) for rows in args.rows]
     for (command, scenario, options), *times in zip(RUNS, *by_size, strict=True):
         cells = [f"{process:.1f}, {call:.1f}" for process, call in times]
-        print(f"| {scenario} | `{' '.join(map(str, [command, *flags_of(options)]))}` | {' | '.join(cells)} |")
+        print(
+            f"| {scenario} | `{' '.join(map(str, [command, *flags_of(options)]))}` | {' | '.join(cells)} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -29,10 +29,12 @@ def check(
 ) -> None:
     """Check that a table can support a causal answer, or that a model can score it."""
     from causalcli.model.model import load_model
+    from causalcli.regressors import import_alone
     from causalcli.report.check import conclusion, page
     from causalcli.workflows.check import CheckResult, check
 
     show.expect(CheckResult)
+    import_alone(None if model else "lightgbm")
     result = check(table, load_model(model) if model else None, study, read, seed)
     finish(result, page(result), show, "Data checks", failure=conclusion(result) if result.failed else None)
     if show.quiet and not show.json:

@@ -34,6 +34,7 @@ def compare(
     scheduler: Scheduler = None,
 ) -> CausalError | None:
     """Rank learners on your data. With --tune, each runs both tuned and untuned."""
+    from causalcli.regressors import import_alone
     from causalcli.report.compare import page
     from causalcli.tables.writers import check_table_path, table_of, table_writer, with_columns
     from causalcli.workflows.compare import CompareResult, compare
@@ -43,6 +44,7 @@ def compare(
     check_table_path(output)
     if str(output) == "-":
         show.give_up_stdout()
+    import_alone("lightgbm", *split_commas(base))
     result = compare(tables, read, study, split_commas(learner), split_commas(base), learn, scoring)
     if output:
         with table_writer(output) as write:

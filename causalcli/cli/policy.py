@@ -38,9 +38,8 @@ def policy(
     """Learn a small rule for whom to give what, and say what it earns."""
     from causalcli.model.model import load_model
     from causalcli.plain import plain
+    from causalcli.regressors import import_alone
     from causalcli.report.document import as_json
-
-    pass
     from causalcli.report.policy import page
     from causalcli.tables.writers import check_table_path
     from causalcli.workflows.policy import PolicyResult, policy
@@ -53,6 +52,7 @@ def policy(
     taken = "-" in (str(output), str(predictions))
     if taken:
         show.give_up_stdout()
+    import_alone("lightgbm", learn.base)
     result = policy(table, load_model(model) if model else None, read, study, learn, objective, options)
 
     def save() -> None:

@@ -57,6 +57,12 @@ def test_an_amount_with_heaps_is_no_fixed_effect():
     assert not fitted(drawn("heaped-earnings")).summary["fixed_effects"]
 
 
+def test_people_who_share_a_row_of_their_own_do_not_make_every_number_a_site():
+    table = drawn("heaped-earnings")
+    summary = fitted(table.assign(people=1 + table.index % 5), count="people").summary
+    assert not summary["fixed_effects"]
+
+
 def test_a_site_is_adjusted_for_without_predict_needing_it():
     table = drawn("stores-as-clusters")
     model = fitted(table, cluster="store")

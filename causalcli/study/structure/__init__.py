@@ -1,12 +1,12 @@
 """What a table's columns show of how it came about: the units that were assigned, and the sites that confound."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from causalcli.arrays import Ints
+from causalcli.arrays import Floats, Ints
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, names_identifier
@@ -16,6 +16,7 @@ from causalcli.study.structure.copies import joined_copies
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
 from causalcli.study.structure.groupings import calendar_cycles, hidden_periods, repeated_values
 from causalcli.study.units import Units
+from causalcli.tables import arrow
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
 from causalcli.tables.names import listed, quoted
@@ -61,7 +62,8 @@ def find_structure(
         if copies is not None:
             found.cluster = copies
             found.notices.append(clustered_notice("Some rows repeat another's outcome and covariates", copies))
-    evidence = Associations(units.level, units.y, units.count, found.cluster)
+    covariates = (column(name) for name, covariate in learnt.items() if isinstance(covariate, Covariate))
+    evidence = Associations(units.level, units.y, _assigned_apart(covariates, units.count), found.cluster)
     if found.cluster_name and (periods := hidden_periods(column(found.cluster_name), evidence)) is not None:
         found.groupings[f"stretches of {found.cluster_name}"] = periods
     for name, covariate in learnt.items():
@@ -75,6 +77,16 @@ def find_structure(
         sizes = (f"{quoted(name)} ({len(np.unique(codes)):,} groups)" for name, codes in found.groupings.items())
         found.notices.append(Notice("fixed-effects", f"Rows are compared within {listed(sizes)}.", "note"))
     return found
+
+
+def _assigned_apart(covariates: Iterable[Column], count: Floats | None) -> Floats | None:
+    """The counts, if like people are in several rows. Otherwise a row's people share a level, and are one witness."""
+    if count is None:
+        return None
+    cell = np.zeros(len(count), np.int64)
+    for codes in (arrow.distinct(each.cells)[1] + 1 for each in covariates):
+        cell = np.unique(cell * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
+    return count if count @ (np.bincount(cell)[cell] > 1) >= count.sum() / 2 else None
 
 
 def _find_unit(
