@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalcli import workers
 from causalcli.arrays import Floats, Ints, centred, weighted_mean, weighted_sd
 from causalcli.designs.design import Design, Score, Signal
 from causalcli.inference.estimate import UNKNOWN, Estimate, estimate
@@ -33,18 +32,14 @@ class Verdict:
 
 def verdict(design: Design, effects: Floats, fold: Ints | None = None) -> Verdict:
     """Give `fold` if the effects were cross-fitted on these very rows."""
+    slopes, p_values = [], []
     study = design.study
     scan = CovariateScan(study.only(study.modifiers) if study.modifiers else study)
-
-    def judge(level: int) -> tuple[Estimate, float]:
-        predicted = effects[:, level - 1]
-        slope = _slope(study, design.signal(level), predicted, fold)
-        if math.isnan(slope.value):
-            return slope, 1.0
-        return slope, _p_value(scan, design.signal(level, winsorised=True), predicted, fold)
-
-    slopes, p_values = zip(*workers.share(judge, range(1, effects.shape[1] + 1)), strict=True)
-    return Verdict(list(slopes), holm(list(p_values)))
+    for level, predicted in enumerate(effects.T, 1):
+        signal, tamed = design.signal(level), design.signal(level, winsorised=True)
+        slopes.append(_slope(study, signal, predicted, fold))
+        p_values.append(1.0 if math.isnan(slopes[-1].value) else _p_value(scan, tamed, predicted, fold))
+    return Verdict(slopes, holm(p_values))
 
 
 def _p_value(scan: CovariateScan, signal: Signal, predicted: Floats, fold: Ints | None) -> float:
@@ -55,11 +50,11 @@ def _p_value(scan: CovariateScan, signal: Signal, predicted: Floats, fold: Ints 
     """
     if fold is None:
         return tracking_p_value(scan.study, signal, predicted)
+    covariates = scan.p_values(ScoreTest.of(scan.study, signal))
     test = ScoreTest.of(scan.study, signal, fold)
     direction = test.direction_of(predicted)
-    pooled = test.one_sided(direction)
     folds = [test.one_sided(direction * (fold == each)) for each in np.unique(fold)]
-    return max(pooled, simes(folds, scan.p_values(ScoreTest.of(scan.study, signal))))
+    return max(test.one_sided(direction), simes(folds, covariates))
 
 
 def tracking_p_value(study: Study, signal: Signal, predicted: Floats, fold: Ints | None = None) -> float:

@@ -110,7 +110,7 @@ class CovariateScan:
                 if len(below)
                 else below
             )
-            return np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values)).astype(np.int16)
+            return np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values)).astype(np.uint8)
 
         return workers.share(bins_of, range(self.study.x.shape[1]))
 

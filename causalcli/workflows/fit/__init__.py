@@ -94,6 +94,7 @@ def fit(
     response, compliance = response_of(task, learnt), None if task.study.uptake is None else compliance_of(task)
     training, binary = training_of(inputs, cross_fitted(task), design, response), task.study.binary
     model = Model(encoding, response, binary, asdict(learn), {}, versions(), training, direction, compliance)
+    del learnt  # It holds each candidate's values for every row.
     plot_data = None
     if design and held_out is not None:
         population = population_of(design, encoding, options)

@@ -96,21 +96,23 @@ def effect_errors(
 
 @dataclass(frozen=True)
 class HeldOutBlend:
-    """Each fold's means, in the outcome's units, under weights that were chosen without it."""
+    """Each fold's means, in the outcome's units, under weights that were chosen without it. They are quick to make and
+    large, so they are not kept.
+    """
 
     sample: Sample
     candidates: Sequence[Candidate]
     errors: Errors
     in_units: Callable[[Floats], Floats] = np.asarray
 
-    @cached_property
+    @property
     def standardised(self) -> Floats:
         means = np.zeros((len(self.sample), self.sample.n_levels))
         for candidate, by_fold in zip(self.candidates, self._weights.T, strict=True):
             means += by_fold[self.sample.folds, None] * candidate.out_of_fold
         return means
 
-    @cached_property
+    @property
     def values(self) -> Floats:
         return self.in_units(self.standardised)
 

@@ -1,6 +1,7 @@
 """A Markov chain over sparse models. Each round proposes a pool of terms from the residuals, then samples from it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from causalcli.arrays import Floats, Ints, blocks, sample_rows
 from causalcli.learners.auto.additive import BASELINE_BENDS
 from causalcli.learners.auto.hinge_basis import Knots, Term
 from causalcli.learners.auto.noise import huberized, tail_jump
-from causalcli.learners.auto.sample import BLOCK_ROWS, FITTING_ROWS, Sample, float_for, rounding_of, toward
+from causalcli.learners.auto.sample import BLOCK_ROWS, FITTING_ROWS, float_for, rounding_of, toward
 from causalcli.learners.auto.sampler.gibbs import EMPTY, GibbsSampler, RegressorPool
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
 from causalcli.learners.auto.sampler.prior import TermPrior
@@ -60,10 +61,10 @@ class Chain:
     def run(self, rows: Ints, rounds: int) -> list[tuple[Draw, Draw]]:
         """The posterior mean and a posterior draw after every sweep."""
         rows = rows[np.argsort(self.sample.level[rows], kind="stable")]
-        seen = self.sample.take(rows)
+        seen = replace(self.sample, x=self.sample.x[:, :0]).take(rows)  # A copy of x would double its memory.
         sweeps = []
         for _ in range(rounds):
-            fitted = seen.observed(expansion_of([self.latest], self.knots, self.link).scores(seen.x))
+            fitted = self._fitted(rows)
             self.score[rows] = score = self._next_score(self.score[rows], fitted)
             target, weight = seen.linearised(self.link, score)
             if seen.heavy_tails and self.link.is_identity:
@@ -77,7 +78,7 @@ class Chain:
             variances = np.geomspace(min(8 / weight.sum(), 0.05), 2, SIZES)
             sweeps += self._sample(
                 pool,
-                self._moments(seen, pool, target - fitted, weight),
+                self._moments(rows, pool, target - fitted, weight),
                 variances,
                 min(MAX_TERMS, len(rows) // ROWS_PER_TERM + 2),
                 tail_jump(seen, residuals.pull, residuals.weight),
@@ -89,22 +90,27 @@ class Chain:
     def improving(self) -> bool:
         return self.noises[-1] < (1 - PROGRESS) * self.noises[-3]
 
+    def _fitted(self, rows: Ints) -> Floats:
+        latest = expansion_of([self.latest], self.knots, self.link)
+        parts = (self.sample.take(rows[block]) for block in blocks(len(rows), 24 * BLOCK_ROWS))
+        return np.concatenate([part.observed(latest.scores(part.x)) for part in parts])
+
     def _next_score(self, last: Floats, fitted: Floats) -> Floats:
         if self.link.is_identity:
             return fitted
         return toward(np.where(np.isnan(last), fitted, last), fitted).clip(max=self.link.ceiling)
 
-    def _moments(self, seen: Sample, pool: list[Term], residual: Floats, weight: Floats) -> RegressorPool:
+    def _moments(self, seen: Ints, pool: list[Term], residual: Floats, weight: Floats) -> RegressorPool:
         """The sums are kept by level, so a dose's target is the last fit at its nearest knot, plus its residual."""
-        basis = self.knots.basis(pool)
+        basis, count = self.knots.basis(pool), self.sample.n_levels
         kind = float_for(weight.sum())
-        grams, cross = np.zeros((seen.n_levels, len(pool), len(pool))), np.zeros((seen.n_levels, len(pool)))
-        starts = np.searchsorted(seen.level, np.arange(seen.n_levels + 1))
+        grams, cross = np.zeros((count, len(pool), len(pool))), np.zeros((count, len(pool)))
+        starts = np.searchsorted(self.sample.level[seen], np.arange(count + 1))
         root, pull = np.sqrt(weight).astype(kind), (np.sqrt(weight) * residual).astype(kind)
-        for level in range(seen.n_levels):
+        for level in range(count):
             for block in blocks(starts[level + 1] - starts[level], BLOCK_ROWS):
                 rows = slice(starts[level] + block.start, starts[level] + block.stop)
-                features = basis.features(seen.x[rows]).astype(kind, copy=False)
+                features = basis.features(self.sample.x.take(seen[rows], axis=0)).astype(kind, copy=False)
                 features *= root[rows]
                 grams[level] += features @ features.T
                 cross[level] += features @ pull[rows]
