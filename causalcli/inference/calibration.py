@@ -36,9 +36,9 @@ def verdict(design: Design, effects: Floats, fold: Ints | None = None) -> Verdic
     study = design.study
     scan = CovariateScan(study.only(study.modifiers) if study.modifiers else study)
     for level, predicted in enumerate(effects.T, 1):
-        signal, tamed = design.signal(level), design.signal(level, winsorised=True)
-        slopes.append(_slope(study, signal, predicted, fold))
-        p_values.append(1.0 if math.isnan(slopes[-1].value) else _p_value(scan, tamed, predicted, fold))
+        slopes.append(_slope(study, design.signal(level), predicted, fold))
+        flat = math.isnan(slopes[-1].value)
+        p_values.append(1.0 if flat else _p_value(scan, design.signal(level, winsorised=True), predicted, fold))
     return Verdict(slopes, holm(p_values))
 
 
