@@ -167,8 +167,7 @@ def test_the_blend_judges_effects_apart_from_baselines(random):
     guesses = {"baseline": 2 * x[:, :1] + [0, 0], "effect": means - x[:, :1]}
     candidates = [Candidate(name, (), guess, draws=None) for name, guess in guesses.items()]
     plain = outcome_errors(sample, candidates)
-    best = HeldOutBlend(sample, candidates, plain).values
-    causal = effect_errors(sample, candidates, best, np.full((4000, 2), 0.5), np.ones(4000, bool))
+    causal = effect_errors(HeldOutBlend(sample, candidates, plain), np.full((4000, 2), 0.5), np.ones(4000, bool))
     assert plain.weights()[0] > 0.7
     assert causal.weights()[1] > 0.6
 

@@ -32,12 +32,14 @@ def predict(
 ) -> None:
     """Write each row with the effect that each level would have on it."""
     from causalcli.model.model import load_model
-    from causalcli.regressors import import_alone
     from causalcli.tables.writers import table_writer
     from causalcli.workflows.predict import Predictions
 
     check_outputs([output], [table, model])
-    import_alone("lightgbm" if options.explain else None)
+    if options.explain:
+        from causalcli.regressors import import_alone
+
+        import_alone("lightgbm")
     predictions = Predictions(load_model(model), table, read, options, objective)
     with table_writer(output) as write:
         for batch in workers.ahead(predictions):

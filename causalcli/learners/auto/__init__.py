@@ -30,7 +30,7 @@ def learn(task: Task) -> Fit:
 
     means = HeldOutBlend(sample, candidates, outcome_errors(sample, candidates), in_units)
     usual = expected_exposure(study, task.propensity.values)
-    errors = effect_errors(sample, candidates, means.standardised, usual, comparable(task))
+    errors = effect_errors(means, usual, comparable(task))
     weights = errors.weights()
     weights[weights < NEGLIGIBLE_WEIGHT] = 0
     weights /= weights.sum()

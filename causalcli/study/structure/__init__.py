@@ -11,7 +11,7 @@ from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, names_identifier
 from causalcli.study.roles import stated_cluster
-from causalcli.study.structure.associations import Associations, typical_size, within_share
+from causalcli.study.structure.associations import Associations, split_by, typical_size, within_share
 from causalcli.study.structure.copies import joined_copies
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
 from causalcli.study.structure.groupings import calendar_cycles, hidden_periods, repeated_values
@@ -83,9 +83,9 @@ def _assigned_apart(covariates: Iterable[Column], count: Floats | None) -> Float
     """The counts, if like people are in several rows. Otherwise a row's people share a level, and are one witness."""
     if count is None:
         return None
-    cell = np.zeros(len(count), np.int64)
-    for codes in (arrow.distinct(each.cells)[1] + 1 for each in covariates):
-        cell = np.unique(cell * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
+    cell: Ints = np.zeros(len(count), np.int64)
+    for column in covariates:
+        cell = split_by(cell, arrow.distinct(column.cells)[1] + 1)
     return count if count @ (np.bincount(cell)[cell] > 1) >= count.sum() / 2 else None
 
 

@@ -100,6 +100,11 @@ def disagreement(level: Ints) -> float:
     return float(1 - shares @ shares)
 
 
+def split_by(groups: Ints, codes: Ints) -> Ints:
+    """The groups of rows that share both."""
+    return np.unique(groups * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
+
+
 def typical_size(codes: Ints, count: Floats | None) -> float:
     """Of the group of the median row."""
     return float(np.median(np.bincount(codes, count)[codes]))

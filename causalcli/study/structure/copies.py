@@ -9,7 +9,7 @@ from causalcli.arrays import Floats, Ints
 from causalcli.notices import Notice
 from causalcli.study.data import Study
 from causalcli.study.hashing import row_hashes
-from causalcli.study.structure.associations import disagreement
+from causalcli.study.structure.associations import disagreement, split_by
 from causalcli.study.structure.dependence import FEWEST_DUE, FEWEST_UNITS, are_units, clustered_notice
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
@@ -25,7 +25,7 @@ OWN = 0.6
 
 def joined_copies(columns: Iterable[Column], level: Ints, y: Floats) -> Ints | None:
     """Rows with one outcome, one level and the same values in the person's own columns. Other columns may vary."""
-    key = np.unique(y, return_inverse=True)[1] * (int(level.max()) + 1) + level
+    key: Ints = np.unique(y, return_inverse=True)[1] * (int(level.max()) + 1) + level
     order = np.flatnonzero(np.bincount(key)[key] <= MOST_COPIES)
     order = order[np.argsort(key[order], kind="stable")]
     tied = np.flatnonzero(np.diff(key[order]) == 0)
@@ -36,7 +36,7 @@ def joined_copies(columns: Iterable[Column], level: Ints, y: Floats) -> Ints | N
         codes = arrow.distinct(column.cells)[1] + 1
         chance, seen = disagreement(codes), np.mean(codes[order[tied]] != codes[order[tied + 1]])
         if seen < (1 - OWN) * chance:
-            key, own = np.unique(key * (int(codes.max()) + 1) + codes, return_inverse=True)[1], own + 1
+            key, own = split_by(key, codes), own + 1
     # One column alone may simply predict the outcome well.
     return key if own > 1 else None
 

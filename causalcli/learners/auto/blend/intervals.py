@@ -60,11 +60,8 @@ def _variances(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> t
     # The candidates saw the same noise, so their deviations add, and not their variances.
     within = mean([np.sqrt(spread(candidate.draws)) for candidate in used]) ** 2
     doubtful = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
-    between, blend = np.zeros_like(effects), mean(effects)
-    for own, candidate, squares in zip(effects, used, between, strict=True):
-        squares += (
-            (own - blend) ** 2 + ((effects_of(candidate.contrary) if candidate.contrary else own) - blend) ** 2
-        ) / 2
+    contrary = [effects_of(each.contrary) if each.contrary else own for each, own in zip(used, effects, strict=True)]
+    between = ((np.array([effects, contrary]) - mean(effects)) ** 2).mean(axis=0)
     return within + mean(between), doubtful
 
 

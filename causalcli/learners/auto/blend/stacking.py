@@ -75,23 +75,22 @@ def outcome_errors(sample: Sample, candidates: Sequence[Candidate]) -> Errors:
     return Errors.of(sample, candidates, [sample.observed(candidate.out_of_fold) for candidate in candidates])
 
 
-def effect_errors(
-    sample: Sample, candidates: Sequence[Candidate], best_means: Floats, propensity: Floats, comparable: Bools
-) -> Errors:
+def effect_errors(outcomes: "HeldOutBlend", propensity: Floats, comparable: Bools) -> Errors:
     """The R-loss, which judges a candidate's effects on top of the best baseline instead of its own.
 
     It is weak, and blind where a level is never given. So a candidate that fits the outcome worse starts with a lower
     prior, which falls slowly enough for clear evidence about the effects to prevail.
     """
+    sample, candidates, best_means = outcomes.sample, outcomes.candidates, outcomes.standardised
 
     def baseline(means: Floats) -> Floats:
         return np.einsum("nk,nk->n", means, propensity)
 
-    best = baseline(best_means)
+    best, fitted = baseline(best_means), sample.observed(best_means)
     moved = [sample.observed(c.out_of_fold) - baseline(c.out_of_fold) + best for c in candidates]
     # Elsewhere a propensity that stops short of 0 or 1 would only reward agreeing with the best baseline's own effects.
-    moved = [np.where(comparable, each, sample.observed(best_means)) for each in moved]
-    return replace(Errors.of(sample, candidates, moved), of_outcomes=outcome_errors(sample, candidates))
+    moved = [np.where(comparable, each, fitted) for each in moved]
+    return replace(Errors.of(sample, candidates, moved), of_outcomes=outcomes.errors)
 
 
 @dataclass(frozen=True)
