@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Floats, Ints, weighted_mean
 from causalcli.designs.design import Design
 from causalcli.designs.unconfounded import Unconfounded
 from causalcli.nuisance.hazards import Hazards, Steps, fit_hazards
@@ -34,9 +34,8 @@ def with_pseudo_outcomes(study: Study, seed: int) -> tuple[Study, float]:
     for column, (value, exact) in enumerate(zip(values, own, strict=True)):
         pseudo[observed, column] = _pseudo(value, exact, steps, events, censoring.stratum, inverse)
     unreached = (followed[censoring.stratum, -1] < floor) * events.surviving[events.stratum, -1]
-    return replace(study, y=pseudo[:, 0].copy(), survival=pseudo[:, 1:].astype(np.float32)), float(
-        np.average(unreached, weights=timed.weight)
-    )
+    study = replace(study, y=pseudo[:, 0].copy(), survival=pseudo[:, 1:].astype(np.float32))
+    return study, weighted_mean(unreached, timed.weight)
 
 
 def curve_times(horizon: float) -> Floats:

@@ -56,16 +56,14 @@ class DoseResponse(Unconfounded):
         # How much commoner each knot's doses are for a row than for everybody.
         ratio, near = strata.propensity / shares, scale.nearness(at).T
         floor = 0 if study.known_propensity is not None else min(5 * least_chance(study), 0.2)
-        inverse = strata._answering / np.maximum((ratio * scale.nearness(dose)).sum(axis=1), floor)
+        inverse = strata._attrition_weight / np.maximum((ratio * scale.nearness(dose)).sum(axis=1), floor)
         weight, spread = study.weight * inverse, weighted_sd(scale.warp(dose), study.weight * ~scale.in_heap(dose))
         narrow = BANDWIDTH * study.people**-0.25
         windows, signal_windows = (
             [_window(scale, dose, weight / len(study), centre, width * spread) for centre in scale.at]
             for width in (narrow, max(narrow, SIGNAL_BANDWIDTH))
         )
-        sizes = np.array([1 / weighted_mean(each(scale, dose) ** 2, study.weight) for each in signal_windows]).clip(
-            max=1
-        )
+        sizes = np.minimum([1 / weighted_mean(each(scale, dose) ** 2, study.weight) for each in signal_windows], 1)
         weighted = study.exposure.T * weight / len(study)
         reached = np.column_stack([weighted @ each(scale, dose) for each in windows])
         return cls(
@@ -75,8 +73,8 @@ class DoseResponse(Unconfounded):
             chance=strata.chance / shares @ near * sizes * ~scale.in_void(at),
             inverse=inverse,
             cutoffs=RARE * sizes * weighted_mean(study.observed, study.weight),
-            seen=strata.seen @ near,
-            spread=strata.spread,
+            observed_means=strata.observed_means @ near,
+            outcome_sd=strata.outcome_sd,
             events=strata.events,
             strata=strata,
             windows=windows,
@@ -96,7 +94,7 @@ class DoseResponse(Unconfounded):
         """The treatment's columns are the knots'."""
         study, chance = self.strata.study, self.strata.chance
         expected = expected_exposure(study, chance / chance.sum(axis=1, keepdims=True))
-        return self._left_by(self.strata.means, study.exposure, expected)
+        return self._residualised(self.strata.means, study.exposure, expected)
 
     def slope(self) -> Score:
         """For the mean effect of one more unit at the doses that were given, the heap aside.
@@ -114,8 +112,8 @@ class DoseResponse(Unconfounded):
             np.column_stack([own, *((own @ simple) * each[:, None] for each in expected.T)]) * dosed[:, None]
             for own in (study.exposure, gradient)
         )
-        gram = (values.T * (study.weight * self._answering)) @ values
-        riesz = self._answering * (values @ np.linalg.lstsq(gram, study.weight @ slopes, rcond=1e-8)[0])
+        gram = (values.T * (study.weight * self._attrition_weight)) @ values
+        riesz = self._attrition_weight * (values @ np.linalg.lstsq(gram, study.weight @ slopes, rcond=1e-8)[0])
         plug_in = dosed * np.einsum("nk,nk->n", self.strata.means, gradient)
         if not self._absorbed:
             return Score(plug_in + riesz * self.residual, 1.0 * dosed)
@@ -143,8 +141,8 @@ class DoseResponse(Unconfounded):
         return self.strata.study.at_own(self.strata.means)
 
     @cached_property
-    def _answering(self) -> Floats:
-        return self.strata._answering
+    def _attrition_weight(self) -> Floats:
+        return self.strata._attrition_weight
 
     @cached_property
     def _absorbed(self) -> AbsorbedGroups | None:

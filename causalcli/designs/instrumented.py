@@ -14,8 +14,10 @@ from causalcli.arrays import Bools, Floats, Ints, centred, contrasts, weighted_m
 from causalcli.designs.design import Contrast, Score, Signal, effect_of
 from causalcli.designs.unconfounded import Unconfounded
 
-LEAST_COMPLIANCE, UNMOVED = 0.1, 0.2
-"""Of the average. A row's own is taken to be at least the first, since scores are divided by it."""
+LEAST_COMPLIANCE = 0.1
+"""A row's compliance is taken to be at least this share of the average, since scores are divided by it."""
+UNMOVED = 0.2
+"""Under this share of the average compliance, a row is unsupported."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,8 @@ class Instrumented(Unconfounded):
     def over(cls, offer: Unconfounded, first_stage: Unconfounded) -> "Instrumented":
         # A line through the scores undoes what the model has shrunk, and drops what is only its noise.
         signal, weight = first_stage.signal(1), first_stage.study.weight
-        average, predicted = (
-            weighted_mean(signal.values, weight),
-            centred(contrasts(first_stage.means)[:, 0], weight, None),
-        )
+        average = weighted_mean(signal.values, weight)
+        predicted = centred(contrasts(first_stage.means)[:, 0], weight, None)
         slope = np.clip(
             (signal.weight * predicted) @ (signal.values - average) / (signal.weight @ predicted**2 + 1e-300), 0, 2
         )

@@ -11,7 +11,7 @@ PART_OF_SHARE = 0.25
 # A stretch of rows without the level is no accident once this many were due in it.
 ROWS_DUE = 7
 SHORTEST_STRETCH = 50
-SAMPLE = 200_000
+SAMPLE_ROWS = 200_000
 
 
 def support_cutoffs(study: Study, chance: Floats) -> Floats:
@@ -20,13 +20,13 @@ def support_cutoffs(study: Study, chance: Floats) -> Floats:
     limits = np.minimum(NEAR_ZERO, PART_OF_SHARE * shares)
     if study.known_propensity is not None and study.observed.all():
         return np.minimum(limits, PART_OF_SHARE * chance.mean(axis=0))
-    rows = sample_rows(len(study), SAMPLE, seed=0)
+    rows = sample_rows(len(study), SAMPLE_ROWS, seed=0)
     level, chance = np.where(study.observed, study.level, -1)[rows], chance[rows]
-    seen = [_barren_below(chance[:, each], level == each, limit) for each, limit in enumerate(limits)]
-    return np.maximum(limits, seen)
+    empirical = [_empirical_cutoff(chance[:, each], level == each, limit) for each, limit in enumerate(limits)]
+    return np.maximum(limits, empirical)
 
 
-def _barren_below(propensity: Floats, given: Bools, limit: float) -> float:
+def _empirical_cutoff(propensity: Floats, given: Bools, limit: float) -> float:
     """The propensity under which the level is in fact given less often than `limit`.
 
     A regularised model never quite predicts zero, so count. This is where an isotonic fit would cross the limit.

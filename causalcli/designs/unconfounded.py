@@ -34,10 +34,9 @@ class Unconfounded:
     """Per row, the inverse of that floored chance at its own level; zero if its outcome is missing."""
     cutoffs: Floats
     """Per level, the chance under which rows are unsupported."""
-    seen: Floats
+    observed_means: Floats
     """Per level, the mean outcome of its rows."""
-    spread: float
-    """The outcome's standard deviation."""
+    outcome_sd: float
     events: Events | None
 
     @classmethod
@@ -48,12 +47,12 @@ class Unconfounded:
         chance, inverse = propensity, inverse_propensity(study, propensity)
         if retention is not None:
             chance, inverse = propensity * retention, inverse * study.observed / at_level(retention, study.level)
-        return cls(study, means, propensity, chance, inverse, support_cutoffs(study, chance), *_outcome_facts(study))
+        return cls(study, means, propensity, chance, inverse, support_cutoffs(study, chance), *_outcome_summary(study))
 
     def with_outcome(self, study: Study, means: Floats) -> "Unconfounded":
         """For another outcome of the same rows."""
         return Unconfounded(
-            study, means, self.propensity, self.chance, self.inverse, self.cutoffs, *_outcome_facts(study)
+            study, means, self.propensity, self.chance, self.inverse, self.cutoffs, *_outcome_summary(study)
         )
 
     @property
@@ -79,7 +78,7 @@ class Unconfounded:
         riesz: Floats = np.zeros(len(self.study))
         for level, coefficient in contrast.items():
             if balancing:
-                weight = balancing[level] * self._answering * (self.study.level == level)
+                weight = balancing[level] * self._attrition_weight * (self.study.level == level)
             else:
                 weight = coefficient * self._weight(level)
             plug_in += coefficient * self.means[:, level]
@@ -94,7 +93,7 @@ class Unconfounded:
         return Score(plug_in + self._absorbed.correction(riesz, self.residual), 1.0, bias_bound, riesz, self.events)
 
     def as_given(self) -> Score:
-        return Score(self._fitted + self._answering * self._raw_residual)
+        return Score(self._fitted + self._attrition_weight * self._raw_residual)
 
     def signal(self, level: int, winsorised: bool = False) -> Signal:
         study, control, treated = self.study, self.chance[:, 0], self.chance[:, level]
@@ -103,15 +102,15 @@ class Unconfounded:
         # A row's own share in its groups' effects has taken as much out of its residual.
         kept = 1 - self._absorbed.leverage if self._absorbed else 1.0
         riesz = self._signal_weight(level) - self._signal_weight(0)
-        residual, noise = self._winsorised if winsorised else (self._calm_residual, self._noise)
+        residual, noise = self._winsorised if winsorised else (self._residual_without_outliers, self._noise)
         values = self.means[:, level] - self.means[:, 0] + riesz * residual / np.maximum(kept, 0.1)
         variance = noise / (precision * np.maximum(kept, 0.1) ** 2 + 1e-12)
         return Signal(values, study.weight * usable * precision * kept, variance)
 
     def partialled_out(self) -> tuple[Floats, Floats]:
-        return self._left_by(self.means, self.study.exposure, self.chance / self.chance.sum(axis=1, keepdims=True))
+        return self._residualised(self.means, self.study.exposure, self.chance / self.chance.sum(axis=1, keepdims=True))
 
-    def _left_by(self, means: Floats, exposure: Floats, expected: Floats) -> tuple[Floats, Floats]:
+    def _residualised(self, means: Floats, exposure: Floats, expected: Floats) -> tuple[Floats, Floats]:
         outcome = np.nan_to_num(self.study.y - (means * expected).sum(axis=1))
         treatment = self.study.observed[:, None] * (exposure - expected)
         if self._absorbed:
@@ -145,13 +144,13 @@ class Unconfounded:
         return np.nan_to_num(self.study.y - self._fitted)
 
     @cached_property
-    def _answering(self) -> Floats:
+    def _attrition_weight(self) -> Floats:
         """The weight by which a row with an outcome stands for those like it without one."""
         propensity, chance = (at_level(each, self.study.level).clip(1e-300) for each in (self.propensity, self.chance))
         return self.study.observed * propensity / chance
 
     @cached_property
-    def _calm_residual(self) -> Floats:
+    def _residual_without_outliers(self) -> Floats:
         """One wild outcome must not decide who is said to respond."""
         return without_outliers(self.residual)
 
@@ -161,7 +160,7 @@ class Unconfounded:
         prognosis = self.means.mean(axis=1)
         steps = np.linspace(0, 1, int(np.clip(self.study.observed.sum() // ROWS_PER_STEP, 1, NOISE_STEPS)) + 1)[1:-1]
         step = np.searchsorted(np.quantile(prognosis[sample_rows(len(prognosis), 20_000, 0)], steps), prognosis)
-        weight, sizes = self.study.weight * self.study.observed, np.abs(self._calm_residual)
+        weight, sizes = self.study.weight * self.study.observed, np.abs(self._residual_without_outliers)
         typical = np.bincount(step, weight * sizes) / np.bincount(step, weight).clip(1e-300)
         shape = typical if self.study.binary else typical**2  # For 0 and 1, it is twice the variance already.
         shape = shape[step] + QUIETEST * weighted_mean(shape[step], weight) + 1e-300
@@ -170,7 +169,7 @@ class Unconfounded:
     @cached_property
     def _winsorised(self) -> tuple[Floats, Floats]:
         """Residuals with the largest few cut back, alike at every level, and their variance."""
-        study, residual, noise = self.study, self._calm_residual, self._noise
+        study, residual, noise = self.study, self._residual_without_outliers, self._noise
         if study.binary or study.count is not None:
             return residual, noise
         varied = study.observed if self.events is None else study.observed & (study.y != self.events.usual)
@@ -187,12 +186,12 @@ class Unconfounded:
         """
         unreached = self.unsupported[:, level] * unmatched
         share = weighted_mean(unreached, self.study.weight)
-        distance = weighted_mean(unreached * (self.means[:, level] - self.seen[level]), self.study.weight)
-        return share * self.spread + abs(distance) if share > 0 else 0.0
+        distance = weighted_mean(unreached * (self.means[:, level] - self.observed_means[level]), self.study.weight)
+        return share * self.outcome_sd + abs(distance) if share > 0 else 0.0
 
 
-def _outcome_facts(study: Study) -> tuple[Floats, float, Events | None]:
+def _outcome_summary(study: Study) -> tuple[Floats, float, Events | None]:
     complete = study.complete()
     y, weights = without_outliers(complete.y), np.bincount(complete.level, complete.weight, study.n_levels)
-    seen = np.bincount(complete.level, complete.weight * y, study.n_levels) / weights.clip(1e-300)
-    return seen, weighted_sd(y, complete.weight), Events.of(study)
+    means = np.bincount(complete.level, complete.weight * y, study.n_levels) / weights.clip(1e-300)
+    return means, weighted_sd(y, complete.weight), Events.of(study)

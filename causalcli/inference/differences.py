@@ -36,7 +36,7 @@ def pairs(design: Design, labels: Sequence[str], estimand: str) -> list[Pair]:
 
 def differ_p_value(comparison: Comparison, groups: Sequence[Ints], effects: Sequence[Estimate]) -> float:
     """Wald's test against one effect in all the groups that have an estimate. NaN if under two do."""
-    from scipy.special import chdtrc
+    from scipy.special import chdtrc, fdtrc
 
     known = [(rows, effect) for rows, effect in zip(groups, effects, strict=True) if effect.se > 0]
     if len(known) < 2:
@@ -46,13 +46,12 @@ def differ_p_value(comparison: Comparison, groups: Sequence[Ints], effects: Sequ
     errors = np.where(values > weighted_mean(values, (upper - lower) ** -2), values - lower, upper - values) / 1.96
     covariance = np.outer(errors, errors) * _correlations(comparison, [rows for rows, _ in known])
     contrasts = np.eye(len(known))[1:] - np.eye(len(known))[0]
-    gaps = contrasts @ values
-    statistic, count = gaps @ np.linalg.pinv(contrasts @ covariance @ contrasts.T, hermitian=True) @ gaps, len(gaps)
+    differences = contrasts @ values
+    statistic = differences @ np.linalg.pinv(contrasts @ covariance @ contrasts.T, hermitian=True) @ differences
+    count = len(differences)
     cluster = comparison.design.study.cluster
     if cluster is None:
         return float(chdtrc(count, statistic))
-    from scipy.special import fdtrc
-
     # Hotelling's form, since the correlations too rest on the clusters.
     clusters = len(np.unique(cluster))
     spare = clusters - count
@@ -82,8 +81,8 @@ def projection(comparison: Comparison, terms: Floats) -> list[Estimate]:
     study, counted = comparison.design.study, comparison.counted
     weighted = terms.T * (study.weight * counted)
     gram = weighted @ terms / study.weight.sum()
-    units = np.sqrt(np.outer(gram.diagonal(), gram.diagonal())).clip(1e-300)
-    solver = np.linalg.pinv(gram / units, hermitian=True) / units
+    scales = np.sqrt(np.outer(gram.diagonal(), gram.diagonal())).clip(1e-300)
+    solver = np.linalg.pinv(gram / scales, hermitian=True) / scales
     coefficients = solver @ (terms.T @ (study.weight * comparison.score().numerator)) / study.weight.sum()
     fitted, found = counted * (terms @ coefficients), []
     for coefficient, row, term in zip(coefficients, solver, terms.T, strict=True):

@@ -66,7 +66,7 @@ class Comparison:
         if self.estimand in UNTILTED:
             return self.design.counted
         own, other = (1.0 * (self.design.study.level == level) for level in (self.level, self.against))
-        return own if self.estimand == "att" else (own + other) * (own - self._leaning) ** 2
+        return own if self.estimand == "att" else (own + other) * (own - self._pair_propensity) ** 2
 
     @cached_property
     def balancing(self) -> Contrast:
@@ -77,10 +77,10 @@ class Comparison:
             return {self.level: 1 / own, self.against: 1 / other}
         if self.estimand == "att":
             return {self.level: 1.0, self.against: propensity[:, self.level] / other}
-        return {self.level: 1 - self._leaning, self.against: self._leaning}
+        return {self.level: 1 - self._pair_propensity, self.against: self._pair_propensity}
 
     @cached_property
-    def _leaning(self) -> Floats:
+    def _pair_propensity(self) -> Floats:
         """The chance of the level, given that it is one of the two."""
         own, other = (self.design.propensity[:, level] for level in (self.level, self.against))
         return own / (own + other).clip(1e-300)
@@ -119,4 +119,6 @@ def unadjusted_differences(study: Study) -> list[Estimate]:
     means = np.array([weighted_mean(study.y, study.weight * rows) for rows in given])
     inverses, residual = [rows / weighted_mean(rows, study.weight) for rows in given], study.y - means[study.level]
     each = ((mean - means[0], inverse - inverses[0]) for mean, inverse in zip(means[1:], inverses[1:], strict=True))
-    return [estimate(Score(gap + riesz * residual, riesz=riesz, events=events), study) for gap, riesz in each]
+    return [
+        estimate(Score(difference + riesz * residual, riesz=riesz, events=events), study) for difference, riesz in each
+    ]

@@ -98,10 +98,8 @@ def estimate(score: Score, study: Study, weight: Floats | None = None) -> Estima
     """`weight` takes the place of the study's sampling weights."""
     weight = study.weight if weight is None else weight
     if score.divisor:
-        top, bottom = (
-            estimate(replace(score, denominator=1.0, divisor=None), study, weight),
-            estimate(*score.divisor, weight),
-        )
+        top = estimate(replace(score, denominator=1.0, divisor=None), study, weight)
+        bottom = estimate(*score.divisor, weight)
         ratio = ratio_of(top, bottom, correlation_of(score.numerator, score.divisor[0].numerator, study))
         return ratio or replace(UNKNOWN, lower=-math.inf, upper=math.inf)
     denominator, score = score.denominator, score.linearised(weight)

@@ -54,10 +54,8 @@ def rankings(design: Design, effects: Floats, fold: Ints | None = None) -> tuple
             block = np.unique(-predicted[rows], return_inverse=True)[1]
             edges = np.append(0, np.cumsum(np.bincount(block, weight[rows])))
             edges /= edges[-1]
-            emphases[:, rows], share_below[rows] = (
-                rank_weights(edges)[:, block],
-                1 - (edges[:-1] + edges[1:])[block] / 2,
-            )
+            emphases[:, rows] = rank_weights(edges)[:, block]
+            share_below[rows] = 1 - (edges[:-1] + edges[1:])[block] / 2
             gained = np.append(0, np.cumsum(np.bincount(block, (weight * signal)[rows]))) / weight.sum()
             curve += np.interp(CURVE_SHARES, edges, gained)
         values = emphases * (signal - weighted_mean(signal, weight))

@@ -44,7 +44,8 @@ class Learner:
             raise UsageError(f"--learner {options.learner} cannot use {_design_name(study)}. Choose from: {able}.")
         if study.scale and options.outcome_model not in (None, "s"):
             raise UsageError(
-                f"--outcome-model {options.outcome_model} fits each level apart, and a dose has none. Use s."
+                f"--outcome-model {options.outcome_model} fits one model per level, and a dose has no levels. "
+                "Use --outcome-model s, or leave it out."
             )
 
 
@@ -84,10 +85,15 @@ def check_options(options: LearnOptions) -> None:
             able = ", ".join(other for other in LEARNERS if name in LEARNERS[other].uses)
             flag = "--" + name.replace("_", "-")
             raise UsageError(f"--learner {options.learner} cannot use {flag}. Leave it out, or choose from: {able}.")
-    if options.trials is not None and (options.trials < 1 or not options.tune):
-        raise UsageError("--trials is the number of draws for --tune: give both, and at least 1.")
+    if options.trials is not None and not options.tune:
+        raise UsageError("--trials is the number of draws for --tune. Add --tune, or leave it out.")
+    if options.trials is not None and options.trials < 1:
+        raise UsageError("--trials must be 1 or more.")
     if options.outcome_model not in (None, "s", "t", "regt"):
-        raise UsageError("--outcome-model is s (one model), t (one per level) or regt (t with importance weights).")
+        raise UsageError(
+            f"There is no outcome model named {options.outcome_model!r}. "
+            "Choose --outcome-model from: s (one model), t (one per level), regt (t with importance weights)."
+        )
     fewest = 1 if "base" in learner.uses else 2
     if options.folds is not None and not fewest <= options.folds <= MAX_FOLDS:
         raise UsageError(f"--folds must be from {fewest} to {MAX_FOLDS} for --learner {options.learner}.")

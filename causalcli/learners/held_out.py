@@ -1,4 +1,4 @@
-"""Effects and scores for the training rows, each from fits that did not see the row."""
+"""What a learner's fit is completed with: out-of-fold effects and scores, a baseline, and the compliance."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,10 +25,9 @@ from causalcli.study.data import Study
 
 def cross_fitted(task: Task) -> Task:
     """The task whose nuisances the summary uses: the learner's own, if it has cross-fitted ones."""
-    options = task.options
-    if "base" not in learner_named(options.learner).uses:
-        return task.using(LearnOptions(folds=options.folds, seed=options.seed))
-    return task.using(replace(options, folds=None)) if task.in_sample else task
+    if "base" not in learner_named(task.options.learner).uses:
+        return task.with_default_models
+    return task.using(replace(task.options, folds=None)) if task.in_sample else task
 
 
 def held_out_design(task: Task, fit: Fit) -> Design:
@@ -42,7 +41,7 @@ def held_out_effects(task: Task, fit: Fit) -> Floats:
     study = task.study
     if fit.held_out:
         return bounded(contrasts(task.for_everybody(fit.held_out)), study.ceiling)
-    # Pseudo-outcomes and stopping rounds carry every fold's outcomes into each model, so only a refit is honest.
+    # Pseudo-outcomes and stopping rounds carry every fold's outcomes into each model, so only a refit is held out.
     options = replace(task.options, tune=False, trials=None, folds=1 if task.in_sample else 2)
     splits = splits_of(task.folds)
     # The propensity has seen no outcome, so the refits can share it.

@@ -1,4 +1,4 @@
-"""Effects that are regressed afresh: on --modifiers alone, or from an instrument's scores.
+"""Effects from a second regression: on --modifiers alone, or from an instrument's scores.
 
 The learner is first fitted on every covariate. `auto` and `dr` then regress the design's signals. The other learners'
 own effects are regressed on the modifiers.
@@ -20,9 +20,7 @@ from causalcli.learners.as_treated import Guide, as_treated
 from causalcli.learners.fit import Fit, from_effects
 from causalcli.nuisance.crossfit import OutOfFold
 from causalcli.nuisance.task import Target, Task
-from causalcli.options import LearnOptions
-from causalcli.predictors.combine import Constant, Quadrature, on_columns, side_by_side, weighted_sum
-from causalcli.predictors.expansion import Clipped
+from causalcli.predictors.combine import Clipped, Constant, Quadrature, on_columns, side_by_side, weighted_sum
 from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response
 
@@ -32,8 +30,8 @@ Learn = Callable[[Task], Fit]
 def with_second_stage(learn: Learn, task: Task, on_a_base: bool) -> Fit:
     study, options = task.study, task.options
     columns = list(study.modifiers or range(study.x.shape[1]))
-    based = task if on_a_base else task.using(LearnOptions(folds=options.folds, seed=options.seed))
-    narrow = Task(replace(study.only(columns), modifiers=()), based.options, task.tuned, given_folds=task.folds)
+    with_base = task if on_a_base else task.with_default_models
+    narrow = Task(replace(study.only(columns), modifiers=()), with_base.options, task.tuned, given_folds=task.folds)
     whole = None if options.learner == "dr" else learn(task)
     means = whole.means if whole else None
     if whole is None:
@@ -49,7 +47,7 @@ def with_second_stage(learn: Learn, task: Task, on_a_base: bool) -> Fit:
         fit = from_effects(narrow.regress("modifier", [Target(each, kind="outcome") for each in effects.T]))
     response = fit.response
     if study.uptake is None:
-        control = (means or based.outcomes()).values[:, 0] + task.offsets
+        control = (means or with_base.outcomes()).values[:, 0] + task.offsets
         response = response.with_baseline(narrow.regress("baseline", [Target(control, kind="outcome")]).model, 1)
     half_width = response.half_width and on_columns(response.half_width, columns)
     response = replace(response, means=on_columns(response.means, columns), half_width=half_width)
@@ -91,9 +89,11 @@ def _regressed(
         [side_by_side([fit.response.effects for fit in fits]), Constant(averages)], [1, 1], len(fits)
     )
     # No row's effect is known better than the average.
-    least = ((each.upper - each.lower) / 2 for each in average_effects(design))
+    average_widths = ((each.upper - each.lower) / 2 for each in average_effects(design))
     widths = [
-        Clipped(own, low, np.inf) for fit, low in zip(fits, least, strict=True) if (own := fit.response.half_width)
+        Clipped(own, low, np.inf)
+        for fit, low in zip(fits, average_widths, strict=True)
+        if (own := fit.response.half_width)
     ]
     half_width = _with_extrapolation(side_by_side(widths), narrow, design)
     if guide:

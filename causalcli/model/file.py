@@ -53,7 +53,7 @@ def read_model(path: Path) -> tuple[Any, int]:
             )
         return deserialize(document["content"], partial(migrated, document["format"])), document["format"]
     except (pickle.UnpicklingError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise ModelError(f"{path} holds something that causalcli does not write ({error}). Refit the model.") from error
+        raise ModelError(f"{path} has content that causalcli never writes ({error}). Refit the model.") from error
 
 
 def _bytes_of(path: Path) -> bytes:

@@ -165,7 +165,10 @@ def model_and_format(path: Path) -> tuple[Model, int]:
     model, expected = content["model"], content["probe_effects"]
     if not np.allclose(model.effects(content["probe"]), expected, rtol=0, atol=1e-4 * np.abs(expected).max() + 1e-12):
         written = ", ".join(f"{name} {version}" for name, version in model.versions.items())
-        raise ModelError(f"{path} does not predict here what it did when saved. Refit it, or install: {written}.")
+        raise ModelError(
+            f"{path} does not predict here what it did when it was saved. "
+            f"Refit it, or install the versions that wrote it: {written}."
+        )
     return model, version
 
 

@@ -60,10 +60,8 @@ class Unknowns:
         lower, upper = values - reach, values + reach
         for rows, _, changed in self._alternatives(typical, unknown):
             other, its_reach = predict(changed), half_width(changed)
-            lower[rows], upper[rows] = (
-                np.minimum(lower[rows], other - its_reach),
-                np.maximum(upper[rows], other + its_reach),
-            )
+            lower[rows] = np.minimum(lower[rows], other - its_reach)
+            upper[rows] = np.maximum(upper[rows], other + its_reach)
         wider = np.minimum(beyond, FARTHEST)[:, None] * (reach + self.spread)
         return lower - wider, upper + wider
 

@@ -12,8 +12,7 @@ from causalcli import workers
 from causalcli.arrays import Floats, Ints, sample_rows
 from causalcli.nuisance.crossfit import CrossFitted, Recipe
 from causalcli.nuisance.propensity import Blended, fit_propensity
-from causalcli.predictors.combine import side_by_side
-from causalcli.predictors.expansion import Chained
+from causalcli.predictors.combine import Chained, side_by_side
 from causalcli.predictors.linear import MAX_TERMS
 from causalcli.predictors.matrix import design_matrix
 from causalcli.predictors.predictor import Predictor
@@ -45,7 +44,7 @@ def fit_dose_propensity(study: Study, folds: Ints, seed: int) -> DosePropensity:
 
 
 def _summaries(study: Study, folds: Ints, seed: int) -> CrossFitted:
-    """How high a row's dose tends to be, how far it strays from that, and how often it is zero."""
+    """How high a row's dose tends to be, how much it varies around that, and how often it is zero."""
     from scipy.special import ndtri
 
     scale, dose = study.dosing

@@ -113,7 +113,6 @@ def _strata(study: Study, risk: Floats) -> tuple[Ints, Ints]:
     stratum = np.zeros(len(study), int)
     for level, (first, count) in enumerate(zip(np.cumsum(counts) - counts, counts, strict=True)):
         rows = study.level == level
-        stratum[rows] = first + ((centred_ranks(risk[rows], study.weight[rows]) + 0.5) * count).astype(int).clip(
-            0, count - 1
-        )
+        share_below = centred_ranks(risk[rows], study.weight[rows]) + 0.5
+        stratum[rows] = first + (share_below * count).astype(int).clip(0, count - 1)
     return stratum, np.repeat(np.arange(study.n_levels), counts)[: stratum.max() + 1]

@@ -41,6 +41,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Subset:
+    """An estimate for some of the rows that it was fitted on."""
+
     whole: Estimated
     rows: Bools
 
@@ -55,6 +57,8 @@ class Subset:
 
 @dataclass(frozen=True)
 class Given:
+    """An estimate that was made elsewhere."""
+
     values: Floats
     model: Predictor
 
@@ -75,6 +79,11 @@ class Task:
     def using(self, options: LearnOptions) -> "Task":
         """The same study under other options, sharing every fit that they leave unchanged."""
         return replace(self, options=options, tuned={}, _whole=self._whole and self._whole.using(options))
+
+    @property
+    def with_default_models(self) -> "Task":
+        """On the same folds, cross-fitted with the default base and settings."""
+        return self.using(LearnOptions(folds=self._fold_count, seed=self.seed))
 
     @property
     def seed(self) -> int:
@@ -126,12 +135,9 @@ class Task:
 
         def build() -> Task:
             assert self.study.uptake is not None
-            known = self.study.known_propensity is not None
-            shared = None if known else Subset(self.propensity, np.ones(len(self.study), bool))
-            options = LearnOptions(folds=self._fold_count, seed=self.seed)
-            return Task(
-                self.study.with_outcome(self.study.uptake), options, given_propensity=shared, given_folds=self.folds
-            )
+            study = self.study.with_outcome(self.study.uptake)
+            shared = self.propensity if study.known_propensity is None else None
+            return Task(study, self.with_default_models.options, given_propensity=shared, given_folds=self.folds)
 
         return self._once(("uptake", self.in_sample), build)
 
@@ -151,7 +157,7 @@ class Task:
         if not self.study.groupings:
             return None
         _, _, offsets = self._once("prepared", self._prepare)
-        return self._with_default_models.prepared.regress("group", [Target(offsets, kind="outcome")]).model
+        return self.with_default_models.prepared.regress("group", [Target(offsets, kind="outcome")]).model
 
     @property
     def offsets(self) -> Floats | float:
@@ -209,10 +215,6 @@ class Task:
             return self._whole._fold_count
         return default_fold_count(len(self.study)) if self.options.folds in (None, 1) else self.options.folds or 0
 
-    @property
-    def _with_default_models(self) -> "Task":
-        return self.using(LearnOptions(folds=self._fold_count, seed=self.seed))
-
     def _once(self, key: Hashable, build: Callable[[], Value]) -> Value:
         return self._shared.get((key, self._fold_count, self.seed), build)
 
@@ -231,7 +233,7 @@ class Task:
         if study.groupings:
             # A first outcome model keeps the covariates' part, and the effects', from passing for the groups'.
             first = replace(study, y=y - group_offsets(study), binary=False, groupings=())
-            whole = self._with_default_models
+            whole = self.with_default_models
             means = Task(first, whole.options, _whole=whole).outcomes().values
             offsets = group_offsets(study, [means[:, 0], study.at_own(means) - means[:, 0]])
             taken = study.uptake

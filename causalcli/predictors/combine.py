@@ -7,12 +7,15 @@ from typing import Literal
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Floats, Ints, blocks
 from causalcli.predictors.predictor import Mergeable, Predictor
 from causalcli.predictors.rules import RuleSum
 from causalcli.serialize import stored
 
 Summand = tuple[Predictor, Floats]
+
+CHAINED_ROWS = 12_288
+"""Passed on at a time, because the first model's outputs may be far wider than the covariates."""
 
 
 @stored("constant")
@@ -86,10 +89,35 @@ class OnColumns:
         return self.model.predict(x[:, self.columns])
 
 
-@stored("joined")
+@stored("chained")
+@dataclass(frozen=True)
+class Chained:
+    """One model's outputs are the next one's covariates."""
+
+    first: Predictor
+    second: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        parts = blocks(max(len(x), 1), CHAINED_ROWS)
+        return np.vstack([self.second.predict(self.first.predict(x[rows])) for rows in parts])
+
+
+@stored("clipped")
+@dataclass(frozen=True)
+class Clipped:
+    """A model's outputs, kept within a range."""
+
+    inner: Predictor
+    low: float
+    high: float
+
+    def predict(self, x: Floats) -> Floats:
+        return self.inner.predict(x).clip(self.low, self.high)
+
+
 @dataclass(frozen=True)
 class Joined:
-    """All the outputs of one model, then those of the next."""
+    """All the outputs of one model, then those of the next. It holds posterior draws, which are never stored."""
 
     parts: list[Predictor]
 

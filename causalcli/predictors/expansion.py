@@ -153,11 +153,8 @@ class Anchored:
     propensity: Predictor
 
     def predict(self, x: Floats) -> Floats:
-        link, chances, scores = (
-            self.expansion.link,
-            self.propensity.predict(x),
-            self.expansion.scores(self.inputs.predict(x)),
-        )
+        link, chances = self.expansion.link, self.propensity.predict(x)
+        scores = self.expansion.scores(self.inputs.predict(x))
         own = (link.means(scores).reshape(len(x), -1, chances.shape[1]) * chances[:, None]).sum(axis=2)
         due = (self.anchor.predict(x) * chances).sum(axis=1, keepdims=True)
         return link.means(scores + np.repeat(link.score_at(due) - link.score_at(own), chances.shape[1], axis=1))
@@ -176,27 +173,3 @@ class Ranked:
     def predict(self, x: Floats) -> Floats:
         scores = [np.interp(x[:, column], *curve) for column, curve in zip(self.columns, self.curves, strict=True)]
         return np.column_stack([self.design.predict(x), *map(np.nan_to_num, scores)])
-
-
-@stored("chained")
-@dataclass(frozen=True)
-class Chained:
-    """One model's outputs are the next one's covariates."""
-
-    first: Predictor
-    second: Predictor
-
-    def predict(self, x: Floats) -> Floats:
-        parts = blocks(max(len(x), 1), 32 * BLOCK_ROWS)
-        return np.vstack([self.second.predict(self.first.predict(x[rows])) for rows in parts])
-
-
-@stored("clipped")
-@dataclass(frozen=True)
-class Clipped:
-    inner: Predictor
-    low: float
-    high: float
-
-    def predict(self, x: Floats) -> Floats:
-        return self.inner.predict(x).clip(self.low, self.high)

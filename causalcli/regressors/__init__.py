@@ -26,7 +26,7 @@ def base_named(name: str) -> Base:
         return getattr(import_module(f"{__name__}.{module}"), attribute)
     except (OSError, ValueError) as error:  # XGBoost reports a library that will not load as a ValueError
         raise CausalError(
-            f"{name} could not load, most likely for want of OpenMP. Install it with `apt-get install libgomp1` "
+            f"{name} could not load, probably because OpenMP is missing. Install it with `apt-get install libgomp1` "
             f"on Debian or Ubuntu, or `brew install libomp` on macOS. The loader said: {error}"
         ) from error
 

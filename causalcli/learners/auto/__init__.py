@@ -29,8 +29,8 @@ def learn(task: Task) -> Fit:
         return (means * scale + centre).clip(0, study.ceiling) if study.ceiling else means * scale + centre
 
     means = HeldOutBlend(sample, candidates, outcome_errors(sample, candidates), in_units)
-    usual = expected_exposure(study, task.propensity.values)
-    errors = effect_errors(means, usual, comparable(task))
+    expected = expected_exposure(study, task.propensity.values)
+    errors = effect_errors(means, expected, comparable(task))
     weights = errors.weights()
     weights[weights < NEGLIGIBLE_WEIGHT] = 0
     weights /= weights.sum()
@@ -39,7 +39,7 @@ def learn(task: Task) -> Fit:
     response = Response(
         weighted_sum([blended(candidates, weights), shift], [scale, 1], study.n_levels),
         study.n_levels,
-        half_width=half_width(study, sample, candidates, weights, scale, usual),
+        half_width=half_width(study, sample, candidates, weights, scale, expected),
     )
     held_out = HeldOutBlend(sample, candidates, errors, in_units)
     names, losses = [candidate.name for candidate in candidates], errors.losses() * scale**2

@@ -26,7 +26,7 @@ from causalcli.predictors.predictor import Predictor
 
 FEW_ROWS, ROWS_PER_COLUMN = 250, 4
 """Up to the larger of these, choices made on all the rows pass for skill, so each fold makes its own."""
-CLEARLY = 0.9
+CLEAR_WIN = 0.9
 """With under this share of the pilots' loss, the index lends its link to the others. They take it as known, so a
 narrow win would cost more than it gains."""
 WORTHWHILE = 0.1
@@ -36,8 +36,10 @@ WORTHWHILE = 0.1
 def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, list[Candidate]]:
     study = task.study
     dense, coded = samples_of(task, (study.y - centre) / scale)
-    weighed = partial(with_noise, dense, coded, study, centre, scale)
-    (sample,) = workers.compute([lambda: replace(weighed(), x=dense.x[:0])], meanwhile=lambda: task.propensity.values)
+    with_noise_model = partial(with_noise, dense, coded, study, centre, scale)
+    (sample,) = workers.compute(
+        [lambda: replace(with_noise_model(), x=dense.x[:0])], meanwhile=lambda: task.propensity.values
+    )
     sample = sample.with_columns_of(dense)  # They need not be sent back from another process.
     smooth, pilot = _smooth_fits(sample, links_for(study, centre, scale, sample.spike_spacing))
     if study.scale:
@@ -46,15 +48,15 @@ def fit_candidates(task: Task, centre: float, scale: float) -> tuple[Sample, lis
     half = sample.take(np.flatnonzero(sample.folds % 2 == 0)).thinned(GLANCE_ROWS)
     found, trial = carry_out(terms(coded, link), single(partial(ridges, half, pilot.model)))
     first = candidate_of(coded, found)
-    judge = partial(_Contest.of, task, sample, first.out_of_fold)
+    judge = partial(_Contest.of, sample, first.out_of_fold, expected_exposure(study, task.propensity.values))
     fits: list[CandidateFit[Predictor]] = [*smooth]
-    if judge([trial.model] * sample.n_folds, np.flatnonzero(sample.folds % 2)).open:
-        ((bent, projections),) = carry_out(bagged(sample, pilot.fold_models))
-        fits.append(bent)
-        if judge(bent.fold_models).won:
+    if judge([trial.model] * sample.n_folds, np.flatnonzero(sample.folds % 2)).may_win:
+        ((pursued, projections),) = carry_out(bagged(sample, pilot.fold_models))
+        fits.append(pursued)
+        if judge(pursued.fold_models).won:
             fits += carry_out(terms_along(sample.thinned(FITTING_ROWS), link, projections))
     if len(sample) > FITTING_ROWS:  # Scoring every row then takes longer than the fit did.
-        fits = [fit for fit in fits if judge(fit.fold_models).open]
+        fits = [fit for fit in fits if judge(fit.fold_models).may_win]
     candidates = [first, *workers.share(partial(candidate_of, sample), fits)]
     candidates += boosted(task, sample, candidates)
     return sample, with_overlap(task, sample, link, candidates)
@@ -73,7 +75,7 @@ def _smooth_fits(
     learners = [partial(additive, link=link, name=name) for name, link in links.items()]
     *fits, indexed = carry_out(*(_planned(most, learn) for learn in [*learners, index]))
     fits.sort(key=loss)
-    pilot = indexed if sample.scale and loss(indexed) < CLEARLY * loss(fits[0]) else fits[0]
+    pilot = indexed if sample.scale and loss(indexed) < CLEAR_WIN * loss(fits[0]) else fits[0]
     return [*fits, *[indexed] * has_evidence(some, indexed)], pilot
 
 
@@ -93,18 +95,26 @@ class _Contest:
 
     won: bool
     """Its outcomes or its effects are sure of a worthwhile share."""
-    open: bool
+    may_win: bool
     """That, or its outcomes may yet earn one."""
 
     @classmethod
     def of(
-        cls, task: Task, sample: Sample, held_out: Floats, fold_models: Sequence[Predictor], rows: Ints | None = None
+        cls,
+        sample: Sample,
+        held_out: Floats,
+        expected: Floats,
+        fold_models: Sequence[Predictor],
+        rows: Ints | None = None,
     ) -> "_Contest":
+        """`held_out` has the terms' out-of-fold means, and `expected` each row's expected exposure."""
         rows = np.arange(len(sample)) if rows is None else rows
         rows = rows[sample_rows(len(rows), FITTING_ROWS // 4, sample.seed)]
         some = sample.take(rows)
         own, change = some.observed(held_out[rows]), some.out_of_fold(fold_models) - held_out[rows]
-        usual = np.einsum("nk,nk->n", change, expected_exposure(task.study, task.propensity.values[rows]))
-        outcomes, effects = (some.share_due(own + some.observed(change) - less, beside=own) for less in (0, usual))
+        of_baseline = np.einsum("nk,nk->n", change, expected[rows])
+        outcomes, effects = (
+            some.share_due(own + some.observed(change) - less, beside=own) for less in (0, of_baseline)
+        )
         won = any(share - 2 * error > WORTHWHILE for share, error in (outcomes, effects))
         return cls(won, won or outcomes[0] + 2 * outcomes[1] > WORTHWHILE)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalcli.arrays import Bools, Floats, Ints, contrasts
-from causalcli.learners.auto.blend.candidates import Candidate, Part, blended
+from causalcli.learners.auto.blend.candidates import Candidate, Part, best_fitting, blended
 from causalcli.learners.auto.plan import carry_out
 from causalcli.learners.auto.ridges import projection_of
 from causalcli.learners.auto.ridges.layout import DIRECTIONS
@@ -14,8 +14,8 @@ from causalcli.learners.auto.sampler import terms
 from causalcli.learners.auto.shrinkage import Moments, shrink
 from causalcli.nuisance.propensity import level_shares
 from causalcli.nuisance.task import Task
-from causalcli.predictors.combine import Widened, logistic
-from causalcli.predictors.expansion import Anchored, Chained, Expansion, Link
+from causalcli.predictors.combine import Chained, Widened, logistic
+from causalcli.predictors.expansion import Anchored, Expansion, Link
 from causalcli.predictors.predictor import Predictor, cross_predict
 from causalcli.predictors.ridges import Projection
 
@@ -23,9 +23,9 @@ SCARCE = 0.1
 """Odds under this share of the usual ones are poor overlap, as in the rule of Crump et al. (2009)."""
 SCARCE_ROWS = 0.1
 """With fewer such rows, a candidate of their own would differ too little from the others to repay its time."""
-STRAYING = 3.0
-"""Effects that grow large just where no row can check them are unlikely. Their prior falls with this power of their
-mean square, as it would for six coefficients that each had to be that large."""
+FREE_COEFFICIENTS = 6
+"""Effects that grow large just where no row can check them are unlikely. Their prior falls with their mean square as
+it would if this many coefficients each had to be that large."""
 
 
 def scarce_levels(task: Task) -> Bools:
@@ -50,17 +50,17 @@ def with_overlap(task: Task, sample: Sample, link: Link, candidates: list[Candid
     rows = comparable(task)
     if np.mean(~rows & (sample.level > 0)) <= SCARCE_ROWS or not _enough(sample, rows):
         return candidates
-    best = min(candidates, key=lambda candidate: sample.loss(candidate.out_of_fold))
+    best = best_fitting(sample, candidates)
     candidates = [*candidates, _overlap(task, sample, link, rows, best)]
 
-    def straying(candidate: Candidate) -> float:
+    def extrapolated_variance(candidate: Candidate) -> float:
         effects = contrasts(candidate.out_of_fold)
         return float(np.mean((effects[~rows] - effects[rows].mean(axis=0)) ** 2))
 
     # The comparable rows could not have shown variation smaller than the errors of those coefficients.
-    unseen = 2 * STRAYING * sample.noise * sample.design_effect * np.sum(1 / np.bincount(sample.level[rows]))
-    sizes = np.array(list(map(straying, candidates))) + unseen + 1e-12
-    costs = STRAYING * np.log(np.maximum(sizes / sizes[-1], 1))
+    undetectable = FREE_COEFFICIENTS * sample.noise * sample.design_effect * np.sum(1 / np.bincount(sample.level[rows]))
+    sizes = np.array(list(map(extrapolated_variance, candidates))) + undetectable + 1e-12
+    costs = FREE_COEFFICIENTS / 2 * np.log(np.maximum(sizes / sizes[-1], 1))
     return [replace(each, handicap=each.handicap + cost) for each, cost in zip(candidates, costs, strict=True)]
 
 
@@ -89,7 +89,7 @@ def _overlap(task: Task, sample: Sample, link: Link, rows: Bools, anchor: Candid
     part = Part(anchored(found.model), list(map(anchored, found.fold_models, range(sample.n_folds))))
     out_of_fold = cross_predict(part.fold_models, task.study.x, sample.folds, np.empty_like(anchor.out_of_fold))
     parts = [(part, np.eye(sample.n_levels))]
-    return Candidate("overlap", parts, out_of_fold, anchored(found.draws), anchored(found.rivals), contrary=anchor)
+    return Candidate("overlap", parts, out_of_fold, anchored(found.draws), anchored(found.rivals), alternative=anchor)
 
 
 def _treatment_directions(sample: Sample) -> Projection:

@@ -52,12 +52,12 @@ def with_noise(sample: Sample, coded: Sample, study: Study, centre: float, scale
         if study.count is None
         else 0
     )
-    # A variance that rests on a few spikes is itself in doubt, so take it three standard errors higher.
-    doubt = 1.0 if study.binary else 1 + 3 * math.sqrt(spacing / len(sample))
+    # A variance that rests on a few spikes is itself uncertain, so take it three standard errors higher.
+    margin = 1.0 if study.binary else 1 + 3 * math.sqrt(spacing / len(sample))
     inflation = design_effect(sample, sample.y - fitted, study.cluster, study.count)
     return replace(
         weighted,
-        design_effect=inflation * doubt,
+        design_effect=inflation * margin,
         oversampled=inflation < 0.5 and study.count is None,
         noise=float(np.mean(weighted.weight * (sample.y - fitted) ** 2)),
         heavy_tails=not study.binary and study.count is None and has_heavy_tails(weighted, sample.y - fitted),
@@ -79,13 +79,13 @@ def main_curves(sample: Sample, pilot: Expansion) -> Floats:
     return np.array(known)[len(sample.scale.lines) :]
 
 
-def _rough_fit(dense: Sample, sparse: Sample) -> Floats:
+def _rough_fit(dense: Sample, coded: Sample) -> Floats:
     """Each row's mean outcome, from the other half of the rows."""
-    dense, sparse = (replace(sample, folds=sample.folds % 2, n_folds=2) for sample in (dense, sparse))
+    dense, coded = (replace(sample, folds=sample.folds % 2, n_folds=2) for sample in (dense, coded))
     link = identity_link(dense.n_levels)
     smooth, rough = carry_out(
         single(lambda: additive(dense.thinned(TUNING_ROWS), link).fold_models),
-        rough_terms(sparse.thinned(TUNING_ROWS), link),
+        rough_terms(coded.thinned(TUNING_ROWS), link),
     )
-    first, second = dense.observed(dense.out_of_fold(smooth)), dense.observed(sparse.out_of_fold(rough))
+    first, second = dense.observed(dense.out_of_fold(smooth)), dense.observed(coded.out_of_fold(rough))
     return first + np.clip(dense.share_due(second, beside=first)[0], 0, 1) * (second - first)

@@ -1,1 +1,1 @@
-"""Fits the candidates, and weighs them by their out-of-fold loss."""
+"""The candidates in a common form, their weights by out-of-fold loss, and the intervals of their blend."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalcli.arrays import Bools, Floats, sample_rows
-from causalcli.learners.auto.blend.candidates import Candidate, Part
+from causalcli.learners.auto.blend.candidates import Candidate, Part, best_fitting
 from causalcli.learners.auto.overlap import scarce_levels
 from causalcli.learners.auto.sample import FITTING_ROWS, Sample
 from causalcli.nuisance.crossfit import CrossFitted
@@ -21,7 +21,7 @@ STOPPING_HANDICAP = 1.0
 
 
 def boosted(task: Task, sample: Sample, candidates: Sequence[Candidate]) -> list[Candidate]:
-    best = min(candidates, key=lambda candidate: sample.loss(candidate.out_of_fold))
+    best = best_fitting(sample, candidates)
     added = _corrected(task, sample, best)
     if best.tree_like:
         added.append(_deep(task, sample, best))
@@ -32,23 +32,24 @@ def boosted(task: Task, sample: Sample, candidates: Sequence[Candidate]) -> list
 
 def _corrected(task: Task, sample: Sample, best: Candidate) -> list[Candidate]:
     """Trees fitted to the residuals, if anything is left in them. On a large table, some rows tell that first."""
-    left = sample.y - sample.observed(best.out_of_fold)
+    residual = sample.y - sample.observed(best.out_of_fold)
     if len(sample) > FITTING_ROWS:
         rows = sample_rows(len(sample), FITTING_ROWS // 2, sample.seed)
         some = Task(task.study.take(rows), task.options, given_folds=task.folds[rows])
-        if not _fitted_to(left[rows], some, sample.take(rows)):
+        if not _fitted_to(residual[rows], some, sample.take(rows)):
             return []
-    if not (trees := _fitted_to(left, task, sample)):
+    if not (trees := _fitted_to(residual, task, sample)):
         return []
     parts = [*best.parts, (Part(trees.model, trees.fold_models), np.eye(sample.n_levels))]
     out_of_fold = best.out_of_fold + trees.values.astype(np.float32)
-    return [_like(best, f"{best.name} + trees", parts, out_of_fold, best.handicap + STOPPING_HANDICAP)]
+    return [_tree_candidate(best, f"{best.name} + trees", parts, out_of_fold, best.handicap + STOPPING_HANDICAP)]
 
 
-def _fitted_to(left: Floats, task: Task, sample: Sample) -> CrossFitted | None:
-    target = Target(left, None, sample.weight / task.study.weight, "outcome", LevelInput.of(task.study))
+def _fitted_to(residual: Floats, task: Task, sample: Sample) -> CrossFitted | None:
+    target = Target(residual, None, sample.weight / task.study.weight, "outcome", LevelInput.of(task.study))
     trees = task.regress("residual", [target])
-    return trees if sample.weight @ (left - sample.observed(trees.values)) ** 2 < sample.weight @ left**2 else None
+    left = residual - sample.observed(trees.values)
+    return trees if sample.weight @ left**2 < sample.weight @ residual**2 else None
 
 
 def _deep(task: Task, sample: Sample, best: Candidate) -> Candidate:
@@ -57,7 +58,7 @@ def _deep(task: Task, sample: Sample, best: Candidate) -> Candidate:
     deeper = task.using(replace(task.options, param=DEEP))
     trees = deeper.regress("deep", [Target(sample.y, kind="outcome", levels=levels)])
     parts = [(Part(trees.model, trees.fold_models), np.eye(sample.n_levels))]
-    return _like(best, "deep trees", parts, trees.values.astype(np.float32))
+    return _tree_candidate(best, "deep trees", parts, trees.values.astype(np.float32))
 
 
 def _separate(task: Task, sample: Sample, best: Candidate, scarce: Bools) -> Candidate:
@@ -70,10 +71,10 @@ def _separate(task: Task, sample: Sample, best: Candidate, scarce: Bools) -> Can
         *((part, matrix * ~scarce) for part, matrix in best.parts),
         (Part(trees.model, trees.fold_models), np.eye(len(scarce))[scarce]),
     ]
-    return _like(best, "separate trees", parts, out_of_fold, best.handicap)
+    return _tree_candidate(best, "separate trees", parts, out_of_fold, best.handicap)
 
 
-def _like(
+def _tree_candidate(
     best: Candidate, name: str, parts: Sequence[tuple[Part, Floats]], out_of_fold: Floats, handicap: float = 0.0
 ) -> Candidate:
     """Trees have no posterior, and are taken to be as uncertain as the best of the others."""

@@ -7,8 +7,7 @@ import numpy as np
 
 from causalcli.arrays import Floats
 from causalcli.learners.auto.sample import CandidateFit, Sample
-from causalcli.predictors.combine import Summand, mix
-from causalcli.predictors.expansion import Chained
+from causalcli.predictors.combine import Chained, Summand, mix
 from causalcli.predictors.predictor import Predictor
 
 
@@ -29,9 +28,10 @@ class Candidate:
     draws: Predictor
     """The same for each of some posterior draws, side by side."""
     rivals: Predictor | None = None
+    """This and the next two are as in CandidateFit."""
     handicap: float = 0.0
     tree_like: bool = False
-    contrary: "Candidate | None" = None
+    alternative: "Candidate | None" = None
     """Another that fits the rows as well, and is as likely to be right where the two differ."""
 
 
@@ -43,6 +43,11 @@ def blended(candidates: Sequence[Candidate], weights: Iterable[float], without_f
             model = part.model if without_fold is None else part.fold_models[without_fold]
             merged[id(part)] = model, merged.get(id(part), (model, 0))[1] + weight * share
     return mix(merged.values())
+
+
+def best_fitting(sample: Sample, candidates: Sequence[Candidate]) -> Candidate:
+    """The one with the lowest out-of-fold loss on the outcome."""
+    return min(candidates, key=lambda candidate: sample.loss(candidate.out_of_fold))
 
 
 def candidate_of(sample: Sample, fitted: CandidateFit[Predictor]) -> Candidate:

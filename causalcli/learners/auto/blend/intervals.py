@@ -6,10 +6,9 @@ import numpy as np
 
 from causalcli.arrays import Floats, contrasts, sample_rows
 from causalcli.learners.auto.additive import BASELINE_BENDS
-from causalcli.learners.auto.blend.candidates import Candidate, blended
+from causalcli.learners.auto.blend.candidates import Candidate, best_fitting, blended
 from causalcli.learners.auto.sample import FITTING_ROWS, GLANCE_ROWS, Sample
-from causalcli.predictors.combine import Excess, Quadrature, mix
-from causalcli.predictors.expansion import Chained, Clipped
+from causalcli.predictors.combine import Chained, Clipped, Excess, Quadrature, mix
 from causalcli.predictors.predictor import Predictor
 from causalcli.regressors import base_named, contract
 from causalcli.study.data import Study
@@ -21,17 +20,17 @@ UNNOTICED = 2.5
 
 
 def half_width(
-    study: Study, sample: Sample, candidates: Sequence[Candidate], weights: Floats, scale: float, usual: Floats
+    study: Study, sample: Sample, candidates: Sequence[Candidate], weights: Floats, scale: float, expected: Floats
 ) -> Predictor:
-    """`usual` is each row's expected share of every level."""
+    """`expected` is each row's expected exposure: with levels, its propensities."""
     x = study.x[sample_rows(len(study), GLANCE_ROWS // 2, sample.seed)]
-    noise = min(sample.loss(candidate.out_of_fold) for candidate in candidates) * sample.design_effect
-    posterior, doubtful = _variances(candidates, weights, x)
+    noise = sample.loss(best_fitting(sample, candidates).out_of_fold) * sample.design_effect
+    posterior, of_selection = _variances(candidates, weights, x)
     # At least one effect may have gone unnoticed, with any size up to that limit.
-    unnoticed = UNNOTICED**2 / 3 * noise * _variance_of_average(sample, usual)
+    unnoticed = UNNOTICED**2 / 3 * noise * _variance_of_average(sample, expected)
     # A term at the edge of detection is found about half the time, so each doubtful one stands for another that was
     # missed, and may act on any row. Noise alone raises as much doubt as the unnoticed effect, and that is not counted.
-    variance = posterior + np.maximum(doubtful - unnoticed, unnoticed)
+    variance = posterior + np.maximum(of_selection - unnoticed, unnoticed)
     copy = _copied(study, x, 1.96 * scale * np.sqrt(variance + 1e-24), sample.seed)
     # The copy knows nothing of rarer and larger effects than these rows have, so all of such an excess is in doubt.
     effects = mix([(blended(candidates, weights), scale * contrasts(np.eye(sample.n_levels)))])
@@ -59,17 +58,18 @@ def _variances(candidates: Sequence[Candidate], weights: Floats, x: Floats) -> t
 
     # The candidates saw the same noise, so their deviations add, and not their variances.
     within = mean([np.sqrt(spread(candidate.draws)) for candidate in used]) ** 2
-    doubtful = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
-    contrary = [effects_of(each.contrary) if each.contrary else own for each, own in zip(used, effects, strict=True)]
-    between = ((np.array([effects, contrary]) - mean(effects)) ** 2).mean(axis=0)
-    return within + mean(between), doubtful
+    of_selection = mean([spread(candidate.rivals) for candidate in used]).mean(axis=0)
+    pairs = zip(used, effects, strict=True)
+    alternatives = [effects_of(each.alternative) if each.alternative else own for each, own in pairs]
+    between = ((np.array([effects, alternatives]) - mean(effects)) ** 2).mean(axis=0)
+    return within + mean(between), of_selection
 
 
-def _variance_of_average(sample: Sample, usual: Floats) -> Floats:
+def _variance_of_average(sample: Sample, expected: Floats) -> Floats:
     """Of each level's effect if it were constant, per unit of noise. Only what the covariates leave to chance tells."""
     shapes = sample.scale.shapes(BASELINE_BENDS) if sample.scale else np.eye(sample.n_levels)[1:]
     rows = sample_rows(len(sample), FITTING_ROWS, sample.seed)
-    chance, rises = sample.loaded(shapes, rows) - shapes @ usual[rows].T, contrasts(shapes)
+    chance, rises = sample.loaded(shapes, rows) - shapes @ expected[rows].T, contrasts(shapes)
     # A hundredth of a row keeps the variance finite where the covariates settle the level.
     information = (chance * sample.weight[rows]) @ chance.T * len(sample) / len(rows) + np.eye(len(shapes)) / 100
     return (rises * np.linalg.solve(information, rises)).sum(axis=0)

@@ -75,7 +75,7 @@ def outcome_errors(sample: Sample, candidates: Sequence[Candidate]) -> Errors:
     return Errors.of(sample, candidates, [sample.observed(candidate.out_of_fold) for candidate in candidates])
 
 
-def effect_errors(outcomes: "HeldOutBlend", propensity: Floats, comparable: Bools) -> Errors:
+def effect_errors(outcomes: "HeldOutBlend", expected: Floats, comparable: Bools) -> Errors:
     """The R-loss, which judges a candidate's effects on top of the best baseline instead of its own.
 
     It is weak, and blind where a level is never given. So a candidate that fits the outcome worse starts with a lower
@@ -84,7 +84,7 @@ def effect_errors(outcomes: "HeldOutBlend", propensity: Floats, comparable: Bool
     sample, candidates, best_means = outcomes.sample, outcomes.candidates, outcomes.standardised
 
     def baseline(means: Floats) -> Floats:
-        return np.einsum("nk,nk->n", means, propensity)
+        return np.einsum("nk,nk->n", means, expected)
 
     best, fitted = baseline(best_means), sample.observed(best_means)
     moved = [sample.observed(c.out_of_fold) - baseline(c.out_of_fold) + best for c in candidates]

@@ -11,13 +11,13 @@ from causalcli.learners.auto.plan import Plan, by_fold
 from causalcli.learners.auto.ridges.pursuit import Pursuit
 from causalcli.learners.auto.sample import MAX_COLUMNS, REACH, TUNING_ROWS, CandidateFit, Sample
 from causalcli.learners.auto.shrinkage import DRAWS
-from causalcli.predictors.combine import Joined, mean_of
-from causalcli.predictors.expansion import Chained, Expansion
+from causalcli.predictors.combine import Chained, Joined, mean_of
+from causalcli.predictors.expansion import Expansion
 from causalcli.predictors.predictor import Predictor
 from causalcli.predictors.ridges import Projection
 
 STEPS = 9
-"""The first third ignore the doubt, or a poor start would be taken for noise."""
+"""The first third ignore the directions' uncertainty, or a poor start would be taken for noise."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ def ridges(sample: Sample, pilot: Expansion, draws: int = 0) -> Ridges:
     target, weight = sample.linearised(pilot.link, sample.observed(pilot.scores(sample.x)))
     pursuit = Pursuit(sample, projection.centred(sample.x).T.copy(), target, weight)
     for step in range(STEPS):
-        pursuit.step(doubting=step >= STEPS // 3 - 1, shrinking_steps=3 if step == STEPS - 1 else 1)
+        pursuit.step(with_uncertainty=step >= STEPS // 3 - 1, shrinking_steps=3 if step == STEPS - 1 else 1)
 
     def model(directions: Floats, weights: Floats) -> Predictor:
         return Chained(replace(projection, directions=directions), pursuit.layout.model(weights, pilot.link))
 
     drawn = zip(pursuit.drawn_directions(draws), pursuit.surfaces.draws(sample.seed), strict=False)
-    known = replace(projection, directions=pursuit.directions[pursuit.doubt < 0.5])
+    known = replace(projection, directions=pursuit.directions[pursuit.uncertainty < 0.5])
     return Ridges(model(pursuit.directions, pursuit.surfaces.mean), [model(*each) for each in drawn], known)
 
 

@@ -1,6 +1,6 @@
 """Surfaces and their directions, fitted in turn by variational Bayes.
 
-Doubt about a direction counts against every curve along it, so one that fits only noise fades away.
+Uncertainty about a direction counts against every curve along it, so one that fits only noise fades away.
 """
 
 import numpy as np
@@ -9,6 +9,9 @@ from causalcli.arrays import Floats
 from causalcli.learners.auto.ridges.layout import DIRECTIONS, SurfaceLayout
 from causalcli.learners.auto.sample import Sample
 from causalcli.learners.auto.shrinkage import Moments, Posterior, shrink, solve
+
+GRAM_ERROR = 1e-5
+"""Relative. Larger than `rounding_of`, because all the rows are summed at once and not in blocks."""
 
 
 class Pursuit:
@@ -21,19 +24,19 @@ class Pursuit:
         self.loaded = sample.loaded(self.layout.loadings).astype(np.float32) * root
         self.means = sample.loaded(self.layout.averages).astype(np.float32) * root
         self.directions = self._first_directions()
-        self.doubt = np.zeros(2 * DIRECTIONS)
+        self.uncertainty = np.zeros(2 * DIRECTIONS)
         """The share of each direction's variance that is posterior uncertainty."""
-        self.spread = np.full(2 * DIRECTIONS, 1 / len(x))
+        self.prior_variance = np.full(2 * DIRECTIONS, 1 / len(x))
         """The prior variance of each direction's coefficients."""
         self.surfaces: Posterior = self._fitted(1, None)
 
-    def step(self, doubting: bool, shrinking_steps: int) -> None:
-        self._turn(doubting)
+    def step(self, with_uncertainty: bool, shrinking_steps: int) -> None:
+        self._turn(with_uncertainty)
         self.surfaces = self._fitted(shrinking_steps, self.surfaces)
 
     def drawn_directions(self, count: int) -> Floats:
-        noise = np.random.default_rng(self.sample.seed + 1).standard_normal((count, len(self.wobble)))
-        return self.directions + np.tensordot(noise, self.wobble, 1)
+        noise = np.random.default_rng(self.sample.seed + 1).standard_normal((count, len(self.covariance_root)))
+        return self.directions + np.tensordot(noise, self.covariance_root, 1)
 
     def _fitted(self, steps: int, start: Posterior | None) -> Posterior:
         layout = self.layout
@@ -41,17 +44,17 @@ class Pursuit:
         each = zip(layout.spans, self.loaded, strict=True)
         regressors = np.vstack([self.means, *(features[span] * loaded for span, loaded in each)])
         moments = self._moments(regressors, self.target)
-        if self.doubt.any():  # It blurs a feature in proportion to the feature's slope.
+        if self.uncertainty.any():  # It blurs a feature in proportion to the feature's slope.
             steepness = np.array([slope**2 @ self.loaded.T**2 for slope in self.slopes])
-            blur = (self.doubt[layout.basis.factors[:, 1], None] * steepness).sum(axis=0)
+            blur = (self.uncertainty[layout.basis.factors[:, 1], None] * steepness).sum(axis=0)
             diagonal = np.arange(len(self.means), len(regressors))
             moments.gram[diagonal, diagonal] += np.concatenate([blur[span, i] for i, span in enumerate(layout.spans)])
         surfaces = shrink(moments, layout.group, layout.family, steps, start)
         self.residual = self.target - surfaces.mean.astype(np.float32) @ regressors
         return surfaces
 
-    def _turn(self, doubting: bool) -> None:
-        """A Gauss-Newton step for all the directions. Each is then scaled to a variance of 1, doubt included."""
+    def _turn(self, with_uncertainty: bool) -> None:
+        """A Gauss-Newton step for all the directions. Each is then scaled to a variance of 1, uncertainty included."""
         weights = self.layout.by_loading(self.surfaces.mean).astype(np.float32)
         gradient = np.zeros((2 * DIRECTIONS, len(self.sample)), np.float32)
         for (_, column), slope in zip(self.layout.basis.factors, self.slopes, strict=True):
@@ -59,13 +62,17 @@ class Pursuit:
             gradient += np.einsum("ldn,ln->dn", owned @ slope, self.loaded)
         jacobian = (gradient[:, None] * self.x).reshape(-1, len(self.sample))
         moments = self._moments(jacobian, self.residual + self.directions.ravel().astype(np.float32) @ jacobian)
-        found = solve(moments, np.repeat(self.spread, len(self.x)), self.surfaces.noise)
+        found = solve(moments, np.repeat(self.prior_variance, len(self.x)), self.surfaces.noise)
         mean, root = found.mean.reshape(self.directions.shape), found.root.reshape(-1, *self.directions.shape)
-        doubt = ((root @ self.covariance) * root).sum(axis=(0, 2)) * doubting
-        size = np.sqrt(self._variances(mean) + doubt + 1e-12)
-        self.directions, self.doubt, self.wobble = mean / size[:, None], doubt / size**2, root / size[:, None]
-        if doubting:
-            self.spread = (self.directions**2 + (self.wobble**2).sum(axis=0)).mean(axis=1)
+        uncertainty = ((root @ self.covariance) * root).sum(axis=(0, 2)) * with_uncertainty
+        size = np.sqrt(self._variances(mean) + uncertainty + 1e-12)
+        self.directions, self.uncertainty, self.covariance_root = (
+            mean / size[:, None],
+            uncertainty / size**2,
+            root / size[:, None],
+        )
+        if with_uncertainty:
+            self.prior_variance = (self.directions**2 + (self.covariance_root**2).sum(axis=0)).mean(axis=1)
 
     def _first_directions(self) -> Floats:
         """Those along which the surfaces slope or bend the most, by the residuals' second moments (Li 1992)."""
@@ -94,5 +101,5 @@ class Pursuit:
     def _moments(self, regressors: Floats, target: Floats) -> Moments:
         table = np.vstack([regressors, target])
         gram = (table @ table.T).astype(float)
-        gram[np.diag_indices(len(gram))] *= 1 + 1e-5  # More than single precision can have lost.
+        gram[np.diag_indices(len(gram))] *= 1 + GRAM_ERROR
         return Moments(gram, len(self.sample) / self.sample.design_effect)

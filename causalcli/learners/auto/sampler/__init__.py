@@ -16,8 +16,8 @@ from causalcli.learners.auto.plan import Plan, by_fold
 from causalcli.learners.auto.sample import FITTING_ROWS, TUNING_ROWS, CandidateFit, Sample, stacked_draws
 from causalcli.learners.auto.sampler.chain import Chain, Draw, expansion_of
 from causalcli.learners.auto.sampler.histograms import Histograms
-from causalcli.predictors.combine import Joined, Widened, mean_of
-from causalcli.predictors.expansion import Chained, Expansion, Link
+from causalcli.predictors.combine import Chained, Joined, Widened, mean_of
+from causalcli.predictors.expansion import Expansion, Link
 from causalcli.predictors.predictor import Predictor
 
 SEARCH_ROUNDS, EXTRA_ROUNDS, KEPT_ROUNDS = 6, 8, 3
@@ -30,7 +30,7 @@ FIRST_ROWS = 12_000
 """The search starts on this many rows, which show the large terms, and works up to all of them."""
 
 
-class _Visits(NamedTuple):
+class _ChainResult(NamedTuple):
     """What one fold's chain found."""
 
     fold_model: Expansion
@@ -63,7 +63,7 @@ def terms_along(sample: Sample, link: Link, projections: Sequence[Predictor]) ->
     return by_fold(run, range(sample.n_folds), finish)
 
 
-def _explore(histograms: Histograms, link: Link, fold: int) -> _Visits:
+def _explore(histograms: Histograms, link: Link, fold: int) -> _ChainResult:
     """Once the chain has given its fold's model, it carries on with all the rows."""
     sample = histograms.sample
     seen = np.flatnonzero(sample.folds != fold)
@@ -75,15 +75,15 @@ def _explore(histograms: Histograms, link: Link, fold: int) -> _Visits:
     fold_model = expansion_of(kept, histograms.knots, link)
     # With few rows the posterior is wide and rounds are cheap, so more of them are averaged.
     final = chain.run(np.arange(len(sample)), int(np.clip(TUNING_ROWS // len(sample), 2, 4)))
-    return _Visits(fold_model, final)
+    return _ChainResult(fold_model, final)
 
 
-def _pooled(knots: Knots, link: Link, chains: Sequence[_Visits]) -> CandidateFit[Expansion]:
+def _pooled(knots: Knots, link: Link, chains: Sequence[_ChainResult]) -> CandidateFit[Expansion]:
     means, draws = zip(*(sweep for chain in chains for sweep in chain.sweeps), strict=True)
     every_term = {term: 0 * each for draw in draws for term, each in draw.items()}
     basis = knots.basis(list(every_term))
 
-    def side_by_side(models: Sequence[Draw]) -> Expansion:
+    def stacked(models: Sequence[Draw]) -> Expansion:
         return stacked_draws([Expansion(basis, np.array(list((every_term | each).values())), link) for each in models])
 
     rules = sum(sum(factor.kind in (ABOVE, BELOW, AMONG) for factor in term) > 2 for draw in draws for term in draw)
@@ -91,8 +91,8 @@ def _pooled(knots: Knots, link: Link, chains: Sequence[_Visits]) -> CandidateFit
         "terms",
         expansion_of(means, knots, link),
         [chain.fold_model for chain in chains],
-        side_by_side(draws),
-        side_by_side(means),
+        stacked(draws),
+        stacked(means),
         HANDICAP,
         tree_like=rules > MANY_RULES * len(draws),
     )
