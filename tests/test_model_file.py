@@ -141,7 +141,6 @@ def test_every_stored_shape_is_in_a_released_file_or_new_in_this_format():
         "quadrature",
         "warp",
         "dose-scale",
-        "joined",
         "widened",
         "anchored",
         "excess",
