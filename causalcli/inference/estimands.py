@@ -50,9 +50,10 @@ class Comparison:
 
     def means(self) -> Means:
         study = self.design.study
-        scores = [self._score({level: 1.0}).linearised(study.weight) for level in (self.level, self.against)]
+        scores = [self._score({level: 1.0}) for level in (self.level, self.against)]
         own, other = (estimate(score, study) for score in scores)
-        ratio = ratio_of(own, other, correlation_of(scores[0].numerator, scores[1].numerator, study))
+        own_values, other_values = (score.linearised(study.weight).numerator for score in scores)
+        ratio = ratio_of(own, other, correlation_of(own_values, other_values, study))
         if ratio and np.nanmin(study.y) >= 0:
             ratio = replace(ratio, value=max(ratio.value, 0.0), lower=max(ratio.lower, 0.0))
         return Means(own.within(study.ceiling), other.within(study.ceiling), ratio)

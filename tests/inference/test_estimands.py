@@ -75,6 +75,20 @@ def test_a_level_without_events_has_a_ratio_that_reaches_above_zero():
     assert ratio.value == pytest.approx(0) and 0.05 < ratio.upper < 0.3
 
 
+@pytest.mark.parametrize("comparable", [1, 4])
+def test_the_ratio_covers_when_few_rows_could_have_had_either_level(comparable):
+    def covers(seed):
+        random, level = np.random.default_rng(seed), np.arange(600) % 2
+        chance = np.where(level, 1 - 1e-4, 1e-4)
+        chance[:comparable] = 0.5
+        study = study_of(np.zeros((600, 1)), level, 30 + 6 * level + random.normal(size=600))
+        means = np.tile(random.normal([30, 36], 0.5), (600, 1))
+        ratio = Comparison(Unconfounded.of(study, means, np.c_[1 - chance, chance]), 1, "overlap").means().ratio
+        return ratio.lower <= 36 / 30 <= ratio.upper
+
+    assert np.mean([covers(seed) for seed in range(400)]) > 0.92
+
+
 def test_pairs_are_corrected_for_their_number():
     design = world(0)[0]
     found, alone = pairs(design, "abc", "ate"), Comparison(design, 2, against=1).effect
