@@ -1,8 +1,11 @@
 """The model file: plain, checked, and readable by every later release."""
 
+import dataclasses
 import hashlib
+import importlib
 import pickle
 import pickletools
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +22,15 @@ from causalcli.errors import ModelError
 from causalcli.model import file
 
 FRAME = mixed_frame()
-RELEASED = sorted((Path(__file__).parent / "models").glob("format-*/*.pkl"))
+MODELS = Path(__file__).parent / "models"
+RELEASED = sorted(MODELS.glob("format-*/*.pkl"))
+COLUMN_OF_OPTION = {
+    "intervals": "_lower$",
+    "outcomes": "^outcome_",
+    "support": "^supported$",
+    "recommend": "^recommended",
+    "slope": "^slope$",
+}
 
 
 @pytest.fixture(scope="module")
@@ -114,8 +125,8 @@ def test_a_model_that_predicts_otherwise_than_when_saved_is_refused(saved, tmp_p
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_released_files_predict_what_they_did(path):
     expected = pd.read_csv(path.with_suffix(".csv"))
-    intervals = any(name.endswith("_lower") for name in expected)
-    actual = causalcli.load(path).predict(path.with_name("rows.csv"), intervals=intervals, support=True)
+    asked = {option: bool(expected.columns.str.contains(name).any()) for option, name in COLUMN_OF_OPTION.items()}
+    actual = causalcli.load(path).predict(path.with_name("rows.csv"), **asked)
     pd.testing.assert_frame_equal(actual, expected, atol=1e-5)
     assert "Average effect" in succeed("inspect", path).stdout
 
@@ -132,18 +143,31 @@ def test_format_1_has_no_baseline_and_says_to_fit_again():
     assert (ran.code, ran.stdout) == (2, "") and "Fit it again" in ran.stderr
 
 
-def test_every_stored_shape_is_in_a_released_file_or_new_in_this_format():
-    strings = {text for path in RELEASED for _, text, _ in pickletools.genops(path.read_bytes()) if type(text) is str}
-    assert set(serialize._classes) - strings == {
-        "response",
-        "unknowns",
-        "on-columns",
-        "quadrature",
-        "warp",
-        "dose-scale",
-        "widened",
-        "anchored",
-        "excess",
-        "projection",
-        "polynomials",
+def stored_objects(value):
+    """The tag and the fields of each, from a file's builtins."""
+    if isinstance(value, dict) and value.keys() == {"shape", "fields"}:
+        yield value["shape"], value["fields"]
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from stored_objects(item)
+
+
+def test_every_stored_field_has_a_frozen_sample_of_this_format():
+    """A field that is always empty, or always at its default, has none. tests/models/README.md says how to add one."""
+    for module in pkgutil.walk_packages(causalcli.__path__, "causalcli."):
+        if module.name != "causalcli.__main__":
+            importlib.import_module(module.name)
+    defaults = {
+        (tag, field.name): None if field.default is dataclasses.MISSING else field.default
+        for tag, stored in serialize._classes.items()
+        for field in dataclasses.fields(stored)
     }
+    sampled = {
+        (tag, name)
+        for path in (MODELS / f"format-{file.FORMAT}").glob("*.pkl")
+        for tag, fields in stored_objects(pickle.loads(path.read_bytes()))
+        for name, value in fields.items()
+        if value not in (defaults.get((tag, name)), [], (), {"items": []})
+        and not (isinstance(value, dict) and value.get("bytes") == b"")
+    }
+    assert sampled == set(defaults)
