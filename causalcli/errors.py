@@ -27,3 +27,7 @@ class RequirementError(CausalError):
     """A check or a --require failed."""
 
     exit_code = 4
+
+
+class CausalWarning(UserWarning):
+    """Why a result may mislead. The command line prints these as warnings."""

@@ -14,7 +14,7 @@ PACKAGE = Path(causalcli.__file__).parent
 LAYERS = [
     *("__main__", "cli", "__init__", "api", "report", "workflows", "results", "model", "diagnostics", "decisions"),
     *("explain", "simulation", "learners", "inference", "designs", "nuisance", "regressors", "predictors", "study"),
-    *("tables", "workers", "forks", "serialize", "plain", "arrays", "notices", "options", "errors"),
+    *("tables", "workers", "forks", "serialize", "plain", "arrays", "notices", "options", "declaration", "errors"),
 ]
 OWNERS = {
     "typer": "cli",

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from reference import reference
+from reference import DERIVED
 from running import succeed
 
 from causalcli.learners import LEARNERS, Learner
@@ -63,8 +63,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_reference_is_current():
-    assert text_of(ROOT / "docs/commands.md") == reference()
+@pytest.mark.parametrize("path", DERIVED)
+def test_the_reference_is_current(path):
+    assert text_of(ROOT / path) == DERIVED[path]()
 
 
 def test_every_learner_and_param_is_documented():

@@ -57,6 +57,15 @@ def test_closed_pipe_is_silent(args):
     assert (ran.returncode, ran.stderr) == (141, b"")
 
 
+def test_a_fit_whose_summary_nobody_reads_keeps_its_model(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    flags = ["-x", "all", "--learner", "linear", "--no-summary", "-o", tmp_path / "model.pkl"]
+    ran = subprocess.run([*PROGRAM, "fit", SAMPLE, *flags], stdout=writer)
+    os.close(writer)
+    assert ran.returncode == 141 and succeed("inspect", tmp_path / "model.pkl")
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("args", PRINTERS)
 def test_full_standard_output_is_one_message(args):

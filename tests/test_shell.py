@@ -5,12 +5,12 @@ import re
 import sys
 import types
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import pytest
-import typer
 from running import run, succeed
 
 from causalcli import __version__
@@ -19,8 +19,10 @@ from causalcli.cli.command import command
 from causalcli.cli.flags import TableArgument
 from causalcli.cli.output import Output, finish
 from causalcli.errors import DataError
+from causalcli.learners import LEARNERS
 from causalcli.notices import Notice, stage
-from causalcli.options import LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import BASE_NAMES, LEARNER_NAMES, LearnOptions, ReadOptions, StudyOptions, run_flag
+from causalcli.regressors import BASES
 from causalcli.report.page import Grid, Paragraph
 
 FAILURES = {
@@ -48,15 +50,15 @@ class Result:
     notices: tuple = (Notice("odd", "Look out."), Notice("did", "By the way.", "note"))
 
 
-@command("causalcli toy a.csv", "causalcli toy b.csv")
+@command("causalcli toy a.csv", "causalcli toy b.csv", main="save")
 def toy(
     table: TableArgument,
     study: StudyOptions,
     learn: LearnOptions,
     read: ReadOptions,
     show: Output,
-    folds: Annotated[str, typer.Option()] = "own",
-    save: Annotated[Path | None, typer.Option()] = None,
+    folds: Annotated[str, run_flag("Its own.", "WORD")] = "own",
+    save: Annotated[Path | None, run_flag("A file.", "FILE")] = None,
 ):
     """A toy."""
     with stage("Playing", 2) as advance:
@@ -170,6 +172,20 @@ class TestToy:
 @pytest.mark.parametrize("name", main.COMMANDS)
 def test_help_has_two_examples(name):
     assert len(re.findall(rf"^ +(?:.*\| )?causalcli {name} ", succeed(name, "-h").stdout, re.MULTILINE)) >= 2
+
+
+@pytest.mark.parametrize("name", main.COMMANDS)
+def test_help_is_one_screen_and_names_every_flag(name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    brief, full = succeed(name, "--help").stdout, succeed(name, "--help-all").stdout
+    assert len(brief.splitlines()) <= 50 and max(map(len, (brief + full).splitlines())) <= 80
+    assert not re.search("<(bool|str|int)>", brief + full + run("--help").stdout)
+    for option in getattr(import_module(f"causalcli.cli.{name}"), name).help.options:
+        assert option.flag.positional or all(re.search(rf" {option.long}\s", text) for text in (brief, full))
+
+
+def test_the_declared_choices_are_the_real_ones():
+    assert (tuple(LEARNERS), tuple(BASES)) == (LEARNER_NAMES, BASE_NAMES)
 
 
 def test_version():

@@ -12,7 +12,7 @@ from causalcli.errors import UsageError
 def load_config(context: typer.Context, path: Path | None) -> Path | None:
     if path is None or context.resilient_parsing:
         return path
-    flags = {_key(flag.opts): flag for flag in context.command.params if flag.name != "config"}
+    flags = {_key(flag.opts): flag for flag in context.command.params if not flag.is_eager}
     context.default_map = {}
     for key, value in _settings(path, context.command.name).items():
         flag = flags.get(key.replace("_", "-"))

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from causalcli.cli.command import command
-from causalcli.cli.flags import TableArgument
+from causalcli.cli.flags import TableArgument, model_flag
 from causalcli.cli.output import Output, finish
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
 
@@ -14,27 +12,25 @@ from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, St
 @command(
     "causalcli evaluate holdout.csv -m model.pkl --by region --report r.html",
     "causalcli evaluate effects.csv --truth-only --require 'mpehe<=0.1'",
+    main="model by policy cost outcome_value budget truth report require",
 )
 def evaluate(
     table: TableArgument,
-    options: EvaluateOptions,
     study: StudyOptions,
+    options: EvaluateOptions,
     objective: ObjectiveOptions,
     show: Output,
     read: ReadOptions,
-    model: Annotated[
-        Path | None,
-        Option("-m", "--model", metavar="MODEL", help="The model to score; without it, the cate_<level> columns."),
-    ] = None,
+    model: Annotated[Path | None, model_flag("The model to score. Default: the cate_<level> columns.")] = None,
 ) -> None:
-    """Judge a model or any tool's effects, against the truth or from the data alone."""
+    """Score a model, and value its recommendations. True effects are optional."""
     from causalcli.model.model import load_model
-    from causalcli.report.brief import title
-    from causalcli.report.evaluate import page
+    from causalcli.report.evaluate import page, title
+    from causalcli.report.files import wants_plots
     from causalcli.workflows.evaluate import evaluate
     from causalcli.workflows.evaluate.result import Evaluation
 
     show.expect(Evaluation)
-    plots = show.wants_plots(options.against)
+    plots = wants_plots(show.report, options.against)
     result = evaluate(table, load_model(model) if model else None, options, study, read, objective, plots)
-    finish(result, page(result), show, title(vars(result)) if result.treatment else "Evaluation")
+    finish(result, page(result), show, title(result))

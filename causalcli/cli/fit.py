@@ -4,32 +4,33 @@ from pathlib import Path
 from typing import Annotated
 
 from causalcli.cli.command import command
-from causalcli.cli.flags import Scheduler, TableArgument, output_flag
+from causalcli.cli.flags import TableArgument
 from causalcli.cli.output import Output, finish
-from causalcli.options import FitOptions, LearnOptions, ReadOptions, StudyOptions
+from causalcli.options import FitOptions, LearnOptions, ReadOptions, Scheduler, StudyOptions, output_flag
 from causalcli.tables.atomic import check_outputs
 
 
 @command(
     "causalcli fit past.csv -t offer -y spend -x age:income -o model.pkl",
-    "causalcli fit past.csv -x all --learner dr --base xgboost -o model.pkl",
+    "causalcli fit past.csv -t price -y units -x all --dose -o model.pkl",
+    "causalcli fit trial.csv -y days --event died --horizon 365 -x all -o m.pkl",
+    main="treatment outcome features control propensity dose instrument event horizon by benchmark output report",
 )
 def fit(
     table: TableArgument,
     study: StudyOptions,
-    learn: LearnOptions,
     options: FitOptions,
-    output: Annotated[Path, output_flag("-o", "--output", metavar="MODEL", help="The model file to write.")],
+    learn: LearnOptions,
+    output: Annotated[Path, output_flag("The model file to write.", "MODEL", short="-o")],
     show: Output,
     read: ReadOptions,
-    predictions: Annotated[
-        Path | None, output_flag(metavar="FILE", help="Also write out-of-fold effects for the table's rows.")
-    ] = None,
+    predictions: Annotated[Path | None, output_flag("Also write the rows with out-of-fold effects.", "FILE")] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Learn each level's effect from a table, and save the model."""
+    """Estimate average and per-row effects, and save the model."""
     from causalcli.regressors import import_alone
     from causalcli.report.brief import title
+    from causalcli.report.files import wants_plots
     from causalcli.report.fit import page
     from causalcli.tables.writers import check_table_path
     from causalcli.workflows.fit import fit
@@ -42,7 +43,7 @@ def fit(
     if taken:
         show.give_up_stdout()
     import_alone("lightgbm", learn.base)
-    fitted = fit(table, read, study, learn, options, bool(predictions), show.wants_plots(options.against))
+    fitted = fit(table, read, study, learn, options, bool(predictions), wants_plots(show.report, options.against))
 
     def save() -> None:
         if predictions:

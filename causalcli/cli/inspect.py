@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 from causalcli.cli.command import command
 from causalcli.cli.output import Output, finish
+from causalcli.declaration import Flag
 
 
-@command("causalcli inspect model.pkl", "causalcli inspect model.pkl --json")
-def inspect(model: Annotated[Path, Argument(metavar="MODEL", help="The file that fit wrote.")], show: Output) -> None:
+@command("causalcli inspect model.pkl", "causalcli inspect model.pkl --json", main="json report")
+def inspect(
+    model: Annotated[Path, Flag("", "The file that fit wrote.", "MODEL", positional=True)], show: Output
+) -> None:
     """Show what a model file holds, and check that it is intact."""
     from causalcli.report.inspect import page
     from causalcli.workflows.inspect import Inspection, inspect

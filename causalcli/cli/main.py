@@ -11,6 +11,7 @@ import typer
 from causalcli import __version__, workers
 from causalcli.cli.command import StrictCommand
 from causalcli.cli.failures import explain, silence_libraries
+from causalcli.cli.help import WIDEST
 from causalcli.cli.process import supervise
 
 # Each is the function NAME in cli/NAME.py. Help lists them in this order.
@@ -39,7 +40,8 @@ def run(args: Sequence[str]) -> int:
 
 
 def application(names: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": WIDEST}
+    app = typer.Typer(no_args_is_help=True, context_settings=settings, rich_markup_mode=None)
     app.callback()(_program)
     for name in names:
         app.command(name, cls=StrictCommand)(getattr(import_module(f"causalcli.cli.{name}"), name))
@@ -64,4 +66,5 @@ def _program(
       causalcli simulate campaign -o past.csv
       causalcli fit past.csv -x all -o model.pkl
       causalcli predict past.csv -m model.pkl -o effects.csv
+      causalcli fit --help
     """

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from causalcli.cli.failures import message_of
+from causalcli.cli.flags import Quiet
 from causalcli.cli.text import tell
 from causalcli.errors import CausalError, RequirementError, UsageError
+from causalcli.options import Reports, output_flag
 from causalcli.report.document import as_json, document_of
 from causalcli.report.page import Page
 from causalcli.report.requirements import Requirement
@@ -18,23 +20,17 @@ from causalcli.tables.atomic import is_stream, together
 
 @dataclass(frozen=True)
 class Output:
-    json: bool = False
-    require: tuple[Requirement, ...] = ()
-    report: tuple[Path, ...] = ()
-    quiet: bool = False
+    json: Annotated[bool, output_flag("Print one JSON document in place of the summary.")] = False
+    require: Annotated[
+        tuple[Requirement, ...], output_flag("Exit 4 unless this holds for that figure of the JSON.", "'NAME<=N'")
+    ] = ()
+    report: Reports = ()
+    quiet: Quiet = False
 
     def expect(self, result: type, **forward: type) -> None:
         """Check the names in --require before the work."""
         for requirement in self.require:
             requirement.check_name(result, **forward)
-
-    def wants_plots(self, against: str | None) -> bool:
-        html = any(path.suffix.lower() == ".html" for path in self.report)
-        if against and not html:
-            raise UsageError(
-                "--against chooses a plot's axis, and only an HTML report has plots. Add --report FILE.html."
-            )
-        return html
 
     def give_up_stdout(self) -> None:
         if self.json:
@@ -49,6 +45,10 @@ class _Shortfall(RequirementError):
         self.write_reports = write_reports
 
 
+class _Unread(BrokenPipeError):
+    """The job is done, and its files stand, but the summary's reader has left."""
+
+
 @contextmanager
 def job(title: str, reports: Sequence[Path]) -> Iterator[None]:
     """If the block fails it changes no file but the reports, which then say so."""
@@ -58,15 +58,21 @@ def job(title: str, reports: Sequence[Path]) -> Iterator[None]:
         title,
         "The job did not finish.",
     )
+    unread = None
     try:
         with together():
-            yield
+            try:
+                yield
+            except _Unread as closed:
+                unread = closed
     except _Shortfall as shortfall:
         shortfall.write_reports()
         raise
     except Exception as error:
         _report_failure(reports, title, message_of(error))
         raise
+    if unread:
+        raise unread
 
 
 def _report_failure(reports: Sequence[Path], title: str, message: str) -> None:
@@ -107,12 +113,18 @@ def finish(
         if save:
             save()
         write_reports()
-    if output.json:
-        print(as_json(document), flush=True)
-    elif failures or not output.quiet:
-        from causalcli.cli.screen import draw
+    unread = False
+    try:
+        if output.json:
+            print(as_json(document), flush=True)
+        elif failures or not output.quiet:
+            from causalcli.cli.screen import draw
 
-        draw(page, sys.stderr if stdout_taken else sys.stdout)
+            draw(page, sys.stderr if stdout_taken else sys.stdout)
+    except BrokenPipeError:
+        unread = True
     tell(result.notices, output.quiet)
     if failures:
         raise _Shortfall("\n".join(failures), write_reports)
+    if unread:
+        raise _Unread

@@ -3,44 +3,39 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from causalcli.cli.command import command
-from causalcli.cli.flags import TableArgument, output_flag
+from causalcli.cli.flags import TableArgument, model_flag
 from causalcli.cli.output import Output, finish
 from causalcli.errors import UsageError
-from causalcli.options import LearnOptions, ObjectiveOptions, PolicyOptions, ReadOptions, StudyOptions
+from causalcli.options import LearnOptions, ObjectiveOptions, PolicyOptions, ReadOptions, StudyOptions, output_flag
 from causalcli.tables.atomic import check_outputs, replacing
 
 
 @command(
-    "causalcli policy past.csv -x all --cost call=2 --outcome-value 30 -o rule.sql",
+    "causalcli policy past.csv -t offer -y spend -x all --cost call=2 -o rule.sql",
     "causalcli policy past.csv -m model.pkl --budget 25% --report rule.html",
+    main="model treatment outcome features control propensity minimize cost outcome_value budget depth output report",
 )
 def policy(
     table: TableArgument,
-    options: PolicyOptions,
     study: StudyOptions,
+    options: PolicyOptions,
     objective: ObjectiveOptions,
-    show: Output,
     learn: LearnOptions,
+    show: Output,
     read: ReadOptions,
-    model: Annotated[
-        Path | None, Option("-m", "--model", metavar="MODEL", help="Take the study's flags from this.")
-    ] = None,
+    model: Annotated[Path | None, model_flag("Take the columns and the design from this model.")] = None,
     output: Annotated[
-        Path | None, output_flag("-o", "--output", metavar="FILE", help="Write the rule as .sql or .json; - is SQL.")
+        Path | None, output_flag("Write the rule as .sql or .json; - is SQL.", "FILE", short="-o")
     ] = None,
-    predictions: Annotated[
-        Path | None, output_flag(metavar="FILE", help="Also write the rows with `recommended`.")
-    ] = None,
+    predictions: Annotated[Path | None, output_flag("Also write the rows with `recommended`.", "FILE")] = None,
 ) -> None:
-    """Learn a small rule for whom to give what, and say what it earns."""
+    """Learn a short rule for whom to treat, as SQL. Also estimate its gain."""
     from causalcli.model.model import load_model
     from causalcli.plain import plain
     from causalcli.regressors import import_alone
     from causalcli.report.document import as_json
-    from causalcli.report.policy import page
+    from causalcli.report.policy import page, title
     from causalcli.tables.writers import check_table_path
     from causalcli.workflows.policy import PolicyResult, policy
 
@@ -64,4 +59,4 @@ def policy(
                     f"{as_json(plain(result.rule)) if output.suffix.lower() == '.json' else result.sql}\n".encode()
                 )
 
-    finish(result, page(result), show, f"A rule for {result.treatment}", save=save, stdout_taken=taken)
+    finish(result, page(result), show, title(result), save=save, stdout_taken=taken)

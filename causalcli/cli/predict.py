@@ -3,34 +3,32 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from causalcli import workers
-from causalcli.cli.command import command
-from causalcli.cli.flags import RunOptions, Scheduler, TableArgument, output_flag
+from causalcli.cli.command import RunOptions, command
+from causalcli.cli.flags import TableArgument, model_flag
 from causalcli.cli.text import tell
-from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions
+from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions, Scheduler, output_flag
 from causalcli.tables.atomic import check_outputs
 
 
 @command(
-    "causalcli predict new.csv -m model.pkl --keep id > effects.csv",
+    "causalcli predict new.csv -m model.pkl --keep id -o effects.csv",
     "causalcli predict new.csv -m m.pkl --recommend --cost call=2 --budget 900",
+    "causalcli predict stores.csv -m m.pkl --recommend --price --unit-cost 5",
+    main="model output keep intervals support recommend minimize cost outcome_value budget price unit_cost",
     prints_table=True,
 )
 def predict(
     table: TableArgument,
-    model: Annotated[Path, Option("-m", "--model", metavar="MODEL", help="The file that fit wrote.")],
+    model: Annotated[Path, model_flag("The file that fit wrote.")],
     options: PredictOptions,
     objective: ObjectiveOptions,
     read: ReadOptions,
     run: RunOptions,
-    output: Annotated[
-        Path | None, output_flag("-o", "--output", metavar="FILE", help="CSV or Parquet; standard output unless given.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("CSV or Parquet. Default: standard output.", "FILE", short="-o")] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write each row with the effect that each level would have on it."""
+    """Write each row's effects and, if asked, its best treatment."""
     from causalcli.model.model import load_model
     from causalcli.tables.writers import table_writer
     from causalcli.workflows.predict import Predictions

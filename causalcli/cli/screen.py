@@ -10,7 +10,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from causalcli.report.page import Block, Grid, Heading, Page, Paragraph
+from causalcli.report.page import Block, Grid, Heading, Page, Paragraph, on_screen
 from causalcli.tables.names import printable
 
 UNLIMITED = 1_000_000
@@ -31,7 +31,7 @@ def console_on(stream: TextIO) -> Console:
 
 def draw(page: Page, stream: TextIO) -> None:
     console = console_on(stream)
-    blocks = [block for block in page if isinstance(block, Heading | Paragraph | Grid)]  # The rest is for files.
+    blocks = on_screen(page)
     with console.capture() as drawn:
         for index, block in enumerate(blocks):
             if index and not isinstance(blocks[index - 1], Heading):

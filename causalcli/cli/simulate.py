@@ -1,39 +1,44 @@
-"""causalcli simulate"""
+"""The flags of `simulate`."""
 
 from typing import Annotated
 
-from typer import Argument, Option
-
 from causalcli.cli.command import command
 from causalcli.cli.output import Output, finish
+from causalcli.declaration import Flag
 from causalcli.errors import UsageError
-from causalcli.options import ReadOptions, SimulateOptions, StudyOptions
+from causalcli.options import (
+    ReadOptions,
+    SimulateOptions,
+    SimulationSeed,
+    StudyOptions,
+    output_flag,
+    scenario_flag,
+)
 
 
 @command(
-    "causalcli simulate egs --rows 10000 --seed 1 -o wells.csv",
+    "causalcli simulate pricing --rows 3000 -o past.csv --holdout new.csv",
     "causalcli simulate --from past.csv -x all --replications 10 -o like.csv",
+    main="listing source rows seed output holdout replications",
     prints_table=True,
 )
 def simulate(
-    scenario: Annotated[str | None, Argument(metavar="SCENARIO", help="One of those in --list.")] = None,
+    scenario: Annotated[str | None, Flag("", "One of those in --list.", "SCENARIO", positional=True)] = None,
     *,
-    listing: Annotated[bool, Option("--list", help="Show the scenarios.")] = False,
-    source: Annotated[str | None, Option("--from", metavar="TABLE", help="Imitate this table instead.")] = None,
-    output: Annotated[
-        str, Option("-o", "--output", metavar="FILE", help="CSV or Parquet; - is standard output.")
-    ] = "-",
-    holdout: Annotated[str | None, Option(metavar="FILE", help="Also write fresh rows of the same world.")] = None,
-    replications: Annotated[
-        int | None, Option(metavar="N", min=1, max=10_000, help="Write N draws: like.csv becomes like-1.csv, ...")
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.")] = 0,
+    listing: Annotated[bool, scenario_flag("Show the scenarios, and the options of each.", long="--list")] = False,
+    source: Annotated[str | None, scenario_flag("Imitate this table instead.", "TABLE", long="--from")] = None,
     settings: SimulateOptions,
+    output: Annotated[str, output_flag("CSV or Parquet; - is standard output.", "FILE", short="-o")] = "-",
+    holdout: Annotated[str | None, output_flag("Also write fresh rows of the same scenario.", "FILE")] = None,
+    replications: Annotated[
+        int | None, output_flag("Write N draws: like.csv becomes like-1.csv, ...", "N", least=1, most=10_000)
+    ] = None,
+    seed: SimulationSeed = 0,
     study: StudyOptions,
     read: ReadOptions,
     show: Output,
 ) -> None:
-    """Write data with known effects, from a scenario or in imitation of a table."""
+    """Write data with known effects. It comes from a scenario, or imitates a table."""
     from causalcli.report.simulate import listing_page, page
     from causalcli.workflows.simulate import Simulation, destinations, list_scenarios, scenario_world, write_simulation
 
@@ -48,17 +53,16 @@ def simulate(
         show.expect(Simulation, Realism=Realism)
     if output == "-":
         show.give_up_stdout()
-    knobs = {name: value for name, value in vars(settings).items() if value is not None and value is not False}
     places = destinations(output, holdout, replications, [source, settings.fracture_table, *show.report])
     if source is not None:
         from causalcli.workflows.imitate import lookalike_world
 
         if holdout:
             raise UsageError("--from has no fresh covariates for a --holdout. Use --replications for more draws.")
-        world = lookalike_world(source, study, seed, read, **knobs)
+        world = lookalike_world(source, study, seed, read, **settings.given)
     else:
         if study != StudyOptions(dose=settings.dose) or (read != ReadOptions() and not settings.fracture_table):
             raise UsageError("A scenario reads no table, so the flags that describe one (such as -x) need --from.")
-        world = scenario_world(str(scenario), seed, read, **knobs)
+        world = scenario_world(str(scenario), seed, read, **settings.given)
     result = write_simulation(world, places)
     return finish(result, page(result), show, "Simulated data", stdout_taken=output == "-")

@@ -175,8 +175,8 @@ def recommendation_notice(
 def direction_notices(purpose: str, assumed: bool) -> list[Notice]:
     """For a 0/1 outcome, which is as often a loss, such as churn or death, as a gain."""
     message = (
-        f"Levels are recommended {purpose}. If less of it is better, give --minimize."
-        " Otherwise --maximize ends this warning. Given to fit, either is remembered."
+        f"Levels are recommended {purpose}. If lower is better, give --minimize, and otherwise --maximize."
+        " A model remembers either from fit."
     )
     return [Notice("direction-assumed", message)] if assumed else []
 

@@ -10,9 +10,10 @@ from causalcli.tables.names import listed
 Figures = Mapping[str, Any]
 # With more levels than this, tables of groups are turned on their side, and the longer ones stay off the terminal.
 FEW_LEVELS = 3
+_ENDINGS = ("", "_of_interval")
 STRENGTHS = {
-    "robustness": ("robustness", "explain that much of what the covariates leave of both treatment and outcome"),
-    "e_value": ("E-value", "be tied to both treatment and outcome by that risk ratio"),
+    "robustness": ("robustness value", "explain that share of the remaining variation in both treatment and outcome"),
+    "e_value": ("E-value", "be associated with both treatment and outcome by that risk ratio"),
 }
 
 
@@ -23,13 +24,24 @@ def effect_of(level: Figures, estimand: str | None) -> Figures:
     return {**level, "value": level["ate"]} if level.get("ate") is not None else {}
 
 
+def named(result: Figures, level: str) -> str:
+    """A label such as 1 or yes means nothing without its column."""
+    bare = not any(map(str.isalpha, level)) or level.lower() in ("yes", "no", "true", "false")
+    return f"{result.get('instrument') or result['treatment']} = {level}" if bare else level
+
+
+def outcome_words(result: Figures) -> str:
+    return f"event-free {result['outcome']} up to {result['horizon']:g}" if "horizon" in result else result["outcome"]
+
+
 def effects(result: Figures, treatment: str) -> Page:
     """The means, effects and relative changes of the leading estimand; then the other averages."""
     levels, estimand = result["levels"], result.get("estimand", "ate")
     if estimand == "late":
         return _compliers(result, levels[0])
-    own_controls = estimand != "ate"
-    header = [treatment, "rows", "mean", *["if control"] * own_controls, "effect", "95% interval", "change"]
+    own_controls, binary = estimand != "ate", result.get("binary_outcome", False)
+    header = [treatment, "rows", "mean", *["if control"] * own_controls, "effect", "95% interval"]
+    header.append("risk ratio" if binary else "change")
     rows, coarsest = [], max(effect_of(level, estimand).get("se", 0) for level in levels)
 
     def mean(estimate: Figures | None) -> str:
@@ -41,13 +53,12 @@ def effects(result: Figures, treatment: str) -> Page:
         effect, means = effect_of(level, estimand), level.get("leading", level)
         control = means.get("control_mean") or result.get("control_mean")
         cells = [level["level"], f"{level['rows']:,}", mean(means.get("mean")), *[mean(control)] * own_controls]
-        rows.append([*cells, _value(effect), interval(effect), _change(means.get("ratio"), control)])
+        rows.append([*cells, _value(effect), interval(effect), _relative(means.get("ratio"), control, binary)])
     rows = sorted(rows, key=lambda row: float(row[0])) if "average_slope" in result else rows
     whom = f" {WHOM[estimand]}" if own_controls else ""
     others = _other_averages(levels, treatment) if "att" in levels[0] else []
-    slope, outcome, survival = result.get("average_slope"), result["outcome"], []
+    slope, survival = result.get("average_slope"), []
     if "horizon" in result:
-        outcome = f"event-free {outcome} up to {result['horizon']:g}"
         cells = [
             [each["level"], _value(each["survival_difference"]), interval(each["survival_difference"])]
             for each in levels
@@ -56,7 +67,7 @@ def effects(result: Figures, treatment: str) -> Page:
             Grid([treatment, f"effect on the chance of no event by {result['horizon']:g}", "95% interval"], cells)
         ]
     return [
-        Heading(f"Average effect on {outcome}{whom}, against {result['control']}"),
+        Heading(f"Average effect on {outcome_words(result)}{whom}, against {named(result, result['control'])}"),
         Grid(header, rows),
         *survival,
         *(
@@ -69,23 +80,20 @@ def effects(result: Figures, treatment: str) -> Page:
 
 
 def _compliers(result: Figures, level: Figures) -> Page:
-    offer, outcome, taken = result["instrument"], result["outcome"], level["level"]
-    named = {
-        "late": f"{result['treatment']} on {outcome}, among compliers",
-        "first_stage": f"the offer on {result['treatment']}",
-        "offer_effect": f"the offer on {outcome}",
+    offer, outcome, treatment = result["instrument"], result["outcome"], result["treatment"]
+    titles = {
+        "late": f"{treatment} on {outcome}, among compliers (LATE)",
+        "first_stage": f"{offer} on {treatment} (first stage)",
+        "offer_effect": f"{offer} on {outcome} (intention to treat)",
     }
     whom = (
-        f"The answer is about the compliers: the {abs(level['first_stage']['value']):.0%} of rows whose treatment the"
-        f" offer, {offer} = {result['offered']}, decides. It says nothing of those who would take it,"
-        " or not, either way."
+        f"The answer is about the compliers: the {abs(level['first_stage']['value']):.0%} of rows that take the"
+        f" treatment only if {offer} = {result['offered']}. It says nothing of those who would always or never take it."
     )
+    rows = [[words, _value(level[key]), interval(level[key])] for key, words in titles.items()]
     return [
-        Heading(f"Average effect of {taken} against {result['control']}, among compliers"),
-        Grid(
-            ["of", "effect", "95% interval"],
-            [[words, _value(level[key]), interval(level[key])] for key, words in named.items()],
-        ),
+        Heading(f"Average effect of {treatment} = {level['level']} against {result['control']}, among compliers"),
+        Grid(["effect of", "estimate", "95% interval"], rows),
         Paragraph(whom),
     ]
 
@@ -172,8 +180,10 @@ def sensitivity(result: Figures) -> Page:
     if names := result.get("benchmarked"):
         rows = [[each["level"], *_bounds(each["benchmark"], effect_of(each, result["estimand"]))] for each in levels]
         blocks += [
-            Paragraph(f"A hidden confounder as strong as {listed(names, 8)} would explain these shares, and leave:"),
-            Grid(["level", "of outcome", "of treatment", "bounds", "95% interval"], rows),
+            Paragraph(
+                f"A hidden confounder as strong as {listed(names, 8)} would explain these shares, and bound the effect so:"
+            ),
+            Grid(["level", "of outcome", "of treatment", "effect", "95% interval"], rows),
         ]
     if name := result.get("negative_control_outcome"):
         found = "No effect was found" if result["negative_control_passed"] else "An effect was found"
@@ -188,10 +198,26 @@ def sensitivity(result: Figures) -> Page:
     return [Heading("Could it be confounding?"), *blocks] if blocks else []
 
 
+def caution(result: Figures) -> Page:
+    """The weakest level's sensitivity, in a line, for the terminal."""
+    levels = result["levels"]
+    if result.get("randomized") or not all("robustness" in level for level in levels):
+        return []
+    if result.get("binary_outcome") and all("e_value" in level for level in levels):
+        name, figures = "E-value", [formatted(min(each["e_value" + end] for each in levels)) for end in _ENDINGS]
+    else:
+        name, figures = (
+            "robustness value",
+            [f"{min(each['robustness' + end] for each in levels):.1%}" for end in _ENDINGS],
+        )
+    sensitivity = f"The {'lowest ' * (len(levels) > 1)}{name} is {figures[0]}, and {figures[1]} for the interval."
+    return [Paragraph(f"This assumes no unmeasured confounding. {sensitivity}")]
+
+
 def _strengths(levels: Sequence[Figures]) -> Page:
     measures = {key: words for key, words in STRENGTHS.items() if any(key in level for level in levels)}
-    keys = [key + ending for key in measures for ending in ("", "_of_interval")]
-    header = ["level", *(title for name, _ in measures.values() for title in (name, "of the interval"))]
+    keys = [key + ending for key in measures for ending in _ENDINGS]
+    header = ["level", *(title for name, _ in measures.values() for title in (name, "for the interval"))]
 
     def cell(level: Figures, key: str) -> str:
         return f"{level[key]:.1%}" if key in level and key.startswith("robustness") else formatted(level.get(key))
@@ -221,8 +247,10 @@ def _value(estimate: Figures | None) -> str:
     return formatted(estimate.get("value"), estimate.get("se")) if estimate else "-"
 
 
-def _change(ratio: Figures | None, control: Figures | None) -> str:
+def _relative(ratio: Figures | None, control: Figures | None, binary: bool) -> str:
     if not ratio or not control or control["value"] < 0:
         return "-"
+    if binary:
+        return "{} ({} to {})".format(*(formatted(ratio[key], 3 * ratio["se"]) for key in ("value", "lower", "upper")))
     value, lower, upper = (formatted(100 * (ratio[key] - 1), 300 * ratio["se"]) for key in ("value", "lower", "upper"))
     return f"{'+' * (ratio['value'] > 1)}{value}% ({lower} to {upper})"

@@ -5,9 +5,9 @@ import math
 from causalcli.decisions.trees.rule import Branch, conditions
 from causalcli.diagnostics.overlap import NO_SUPPORT
 from causalcli.inference.estimands import WHOM
-from causalcli.report.averages import Figures, effect_of
+from causalcli.report.averages import Figures, effect_of, named, outcome_words
 from causalcli.report.page import Brief, formatted, interval
-from causalcli.tables.names import listed
+from causalcli.report.plans import control_of, mix_of, unit_of
 
 SHOWN_LEVELS = 6
 WHOM_TO_GIVE, EARNS = "Whom to give what", "What that earns"
@@ -17,34 +17,27 @@ def title(result: Figures) -> str:
     return f"The effect of {result['treatment']} on {result['outcome']}"
 
 
-def brief(result: Figures, plan: Figures | None, sketch: Branch | None, binary: bool) -> Brief:
+def brief(result: Figures, plan: Figures | None, sketch: Branch | None) -> Brief:
     """`plan` is the value of the model's recommendations, and `sketch` a small tree that imitates them."""
-    effects = _effects(result, binary)
+    effects = _effects(result)
     advice, decision = _decision(result, plan, sketch) if plan else (effects[0], [])
     return Brief(
         advice, [("What it does", effects), *decision, *_given(result), ("How far to trust it", trust(result))]
     )
 
 
-def named(result: Figures, level: str) -> str:
-    """A label such as 1 or yes means nothing without its column."""
-    bare = not any(map(str.isalpha, level)) or level.lower() in ("yes", "no", "true", "false")
-    return f"{result.get('instrument') or result['treatment']} = {level}" if bare else level
-
-
 def earnings(result: Figures, plan: Figures, prefix: str = "") -> list[str]:
     """With the prefix `best_`, those of the best single level."""
-    control = _control(result, plan)
+    control = control_of(result, plan)
     rivals = {"over_control": f"{named(result, control)} for everybody", "over_given": "what was given"}
     rivals |= {"over_best_level": single(result, plan)} if plan["best_level"] != control else {}
-    unit = "money" if plan["in_money"] else result["outcome"]
 
     def line(gain: Figures, rival: str) -> str:
         total, low, high = (
             _roughly(plan["rows"] * gain[key], plan["rows"] * gain["se"]) for key in ("value", "lower", "upper")
         )
         each = formatted(gain["value"], gain["se"])
-        return f"Over {rival}: a gain in {unit} of {total} ({low} to {high}), or {each} a row."
+        return f"Over {rival}: a gain in {unit_of(result, plan)} of {total} ({low} to {high}), or {each} a row."
 
     lines = [line(gain, rival) for key, rival in rivals.items() if (gain := plan.get(prefix + key, {})).get("se")]
     net = ", and net of costs" if "cost" in plan and plan["in_money"] else ""
@@ -67,14 +60,15 @@ def single(result: Figures, plan: Figures) -> str:
 def trust(result: Figures) -> list[str]:
     lines = ["Ranges in brackets are 95% intervals."]
     if result.get("randomized"):
-        lines.append("Levels were assigned at random, as stated, so nothing hidden can explain the effects.")
+        lines.append("Treatment was randomized, as stated, so confounding cannot explain the effects.")
     elif "instrument" in result:
         lines.append(f"It holds if {result['instrument']} was as good as random, and acts only through the treatment.")
     else:
-        lines.append("It holds if levels were assigned at random, or by nothing but the covariates.")
+        lines.append("It holds if treatment was randomized, or the covariates include every confounder.")
         if strengths := [level["robustness"] for level in result.get("levels", ()) if "robustness" in level]:
             lines.append(
-                f"A hidden cause that explained {min(strengths):.0%} of what they leave could erase an effect."
+                f"An unmeasured confounder that explained {min(strengths):.1%} of the remaining variation in both"
+                " treatment and outcome could erase an effect."
             )
     if result.get("in_sample"):
         lines.append("The model was trained on these rows. The plan is judged by fits that had not seen each row.")
@@ -83,9 +77,7 @@ def trust(result: Figures) -> list[str]:
 
 def _decision(result: Figures, plan: Figures, sketch: Branch | None) -> tuple[str, list[tuple[str, list[str]]]]:
     best, edge, purpose = single(result, plan), plan["over_best_level"], plan["purpose"]
-    shares = sorted(plan.get("shares", {}).items(), key=lambda item: -item[1])
-    mix = listed((f"{named(result, level)} to {share:.0%}" for level, share in shares if share >= 0.005), 5)
-    mix = mix if shares else f"a mean dose of {formatted(plan['mean_dose'])}"
+    mix = mix_of(result, plan)
     if edge.get("lower", 0) > 0:
         rough = ["Roughly:", *rule_lines(result, sketch)] if sketch and sketch.question else []
         answers = [(WHOM_TO_GIVE, [f"The model gives {mix}.", *rough]), (EARNS, earnings(result, plan))]
@@ -97,7 +89,7 @@ def _decision(result: Figures, plan: Figures, sketch: Branch | None) -> tuple[st
     gain = f"{formatted(edge.get('value'), edge.get('se'))} a row ({interval(edge)})"
     whom = [f"The model would give {mix}. Over {best}, that gains {gain}."] * bool(edge.get("se"))
     if plan.get("best_over_control", plan["over_control"]).get("lower", 0) <= 0:
-        return f"{warning}Nothing is shown to do better than {named(result, _control(result, plan))}, {purpose}.", [
+        return f"{warning}Nothing is shown to do better than {named(result, control_of(result, plan))}, {purpose}.", [
             (WHOM_TO_GIVE, whom)
         ] * bool(whom)
     advice = f"{warning}Choose {best}, {purpose}." + " Choosing row by row is not shown to do better." * (not worse)
@@ -117,18 +109,12 @@ def _given(result: Figures) -> list[tuple[str, list[str]]]:
     return [("What the given policy earns", [*against, *earnings(result, given)])]
 
 
-def _control(result: Figures, plan: Figures) -> str:
-    """With an instrument, the offer's."""
-    return next(iter(plan.get("shares", ())), result["control"])
-
-
 def _roughly(total: float, se: float) -> str:
     return formatted(round(total, 1 - math.floor(math.log10(se))), se)
 
 
-def _effects(result: Figures, binary: bool) -> list[str]:
-    estimand, outcome = result["estimand"], result["outcome"]
-    outcome = f"event-free {outcome} up to {result['horizon']:g}" if "horizon" in result else outcome
+def _effects(result: Figures) -> list[str]:
+    estimand, outcome, binary = result["estimand"], outcome_words(result), result["binary_outcome"]
     whom, own = "" if estimand == "ate" else f", {WHOM[estimand]}", {**result, "instrument": None}
 
     def line(level: Figures) -> str:

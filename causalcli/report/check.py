@@ -5,6 +5,7 @@ from causalcli.report.page import Details, Grid, Heading, Page, Paragraph
 from causalcli.tables.names import counted, listed
 from causalcli.workflows.check import CheckResult, LevelOverlap
 
+TITLE = "Data checks"
 SHOWN = 30
 ROLES = {"both": "both: confounders", "outcome": "the outcome", "treatment": "the treatment", "neither": "neither"}
 

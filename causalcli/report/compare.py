@@ -8,6 +8,7 @@ from causalcli.inference.estimate import Estimate
 from causalcli.report.page import Grid, Heading, Page, Paragraph, Plot, formatted, with_error
 from causalcli.workflows.compare import CompareResult, DataSet, Standing
 
+TITLE = "Learners compared"
 LOSS_KEY = "Losses are less those of a constant effect, so below zero is better. Standard errors are in brackets."
 
 

@@ -12,10 +12,13 @@ from causalcli.workflows.evaluate.result import Evaluation, LevelEvaluation
 DRIVERS = 5
 
 
+def title(result: Evaluation) -> str:
+    return brief.title(vars(result)) if result.treatment else "Evaluation"
+
+
 def page(result: Evaluation) -> Page:
     figures, data = plain(result), result.plot_data
-    sketch, binary = (data.sketch, data.binary) if data else (None, False)
-    first = [brief.brief(figures, figures.get("policy"), sketch, binary)] if result.estimand else []
+    first = [brief.brief(figures, figures.get("policy"), data.sketch if data else None)] if result.estimand else []
     blocks: Page = [*first, *([Paragraph(words, strong=True)] if (words := _conclusion(result)) else [])]
     if result.mpehe is not None:
         blocks += _accuracy(result)
@@ -39,10 +42,10 @@ def _plans(figures: averages.Figures) -> Page:
         others = {"the given policy": figures.get("over_given_policy")}
         blocks += [
             Heading(f"Following the recommendations{offers}"),
-            *plans.value("The model recommends", plan, figures, others),
+            *plans.value("The model gives", plan, figures, others),
         ]
     if curve := figures.get("gain_curve"):
-        blocks.append(plots.gain_curve(curve, "money" if figures["policy"]["in_money"] else figures["outcome"]))
+        blocks.append(plots.gain_curve(curve, plans.unit_of(figures, figures["policy"])))
     if given := figures.get("given_policy"):
         blocks += [Heading("Following the given policy"), *plans.value("It gives", given, figures)]
     return blocks

@@ -1,5 +1,6 @@
 """--report FILE: the same result as HTML, Markdown, JSON or JUnit XML."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from causalcli.errors import UsageError
@@ -8,14 +9,26 @@ from causalcli.report.html import as_html
 from causalcli.report.junit import as_junit
 from causalcli.report.markdown import as_markdown
 from causalcli.report.page import Block, Brief, Grid, Heading, Page, Paragraph, unfolded
-from causalcli.tables.atomic import replacing
+from causalcli.tables.atomic import check_outputs, replacing
 
 SUFFIXES = (".html", ".md", ".json", ".xml")
 
 
-def check_report_path(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"--report takes its format from the file's suffix. End {path} with {', '.join(SUFFIXES)}.")
+def check_reports(paths: Sequence[Path], others: Iterable[object]) -> None:
+    """Before any work. `others` are the job's other files, which a report must not replace."""
+    for path in paths:
+        if path.suffix.lower() not in SUFFIXES:
+            raise UsageError(
+                f"--report takes its format from the file's suffix. End {path} with {', '.join(SUFFIXES)}."
+            )
+    check_outputs(paths, others)
+
+
+def wants_plots(paths: Sequence[Path], against: str | None) -> bool:
+    html = any(path.suffix.lower() == ".html" for path in paths)
+    if against and not html:
+        raise UsageError("--against chooses a plot's axis, and only HTML has plots. Give --report an .html file.")
+    return html
 
 
 def write_report(path: Path, title: str, page: Page, document: Document) -> None:

@@ -19,16 +19,23 @@ def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
     doubts = averages.sensitivity(summary)
     asked = "benchmarked" in summary or "negative_control_outcome" in summary
     pictures = plots.result_plots(summary, plot_data) if plot_data else []
-    first = [brief.brief(summary, plain(plot_data.plan), plot_data.sketch, plot_data.binary)] if plot_data else []
+    first = [brief.brief(summary, plain(plot_data.plan), plot_data.sketch)] if plot_data else []
     return [
         *first,
         *averages.effects(summary, summary["treatment"]),
         Paragraph(summary["verdict"], strong=True),
         *averages.differences(summary),
-        *(doubts if asked else [Details(doubts)]),
+        *(doubts if asked else [*averages.caution(summary), Details(doubts)]),
         Details([*pictures, Heading("Method")]),
         *_method(summary),
     ]
+
+
+def stored_page(summary: Mapping[str, Any]) -> Page:
+    """All that a model can show without its training rows."""
+    if "estimand" not in summary:
+        return page(summary)
+    return [brief.brief(summary, None, None), plots.average_effects(summary), *page(summary)]
 
 
 def _method(summary: Mapping[str, Any]) -> Page:

@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from causalcli import __version__
-from causalcli.report.page import Page, Plot
+from causalcli.report.page import Page, Plot, on_screen
 from causalcli.tables.names import printable
 
 STYLE: dict[Any, Any] = {
@@ -25,13 +25,23 @@ STYLE: dict[Any, Any] = {
 
 
 def as_html(title: str, page: Page) -> str:
+    return _rendered("template.html", title=title, page=page, version=__version__)
+
+
+def as_fragment(page: Page) -> str:
+    """For a notebook, which would read the text between two dollar signs as a formula."""
+    blocks = _rendered("blocks.html", page=on_screen(page), heading="h4")
+    return f'<div class="tex2jax_ignore mathjax_ignore">\n{blocks}</div>'
+
+
+def _rendered(template: str, **values: Any) -> str:
     from jinja2 import Environment, PackageLoader
 
     environment = Environment(
         loader=PackageLoader("causalcli.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(text=printable, image=_image, kind=lambda block: type(block).__name__)
-    return environment.get_template("template.html").render(title=title, page=page, version=__version__)
+    return environment.get_template(template).render(values)
 
 
 def _image(plot: Plot) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from causalcli.declaration import flag_named
 from causalcli.report import fit
 from causalcli.report.page import Grid, Heading, Page, Paragraph, unfolded
 from causalcli.tables.names import listed
@@ -15,10 +16,10 @@ def page(result: Inspection) -> Page:
         for each in result.covariates
     ]
     given = {name: value for name, value in result.options.items() if value or name == "seed"}
-    options = [["--" + name.replace("_", "-"), _as_typed(value)] for name, value in given.items()]
+    options = [[flag_named(name), _as_typed(value)] for name, value in given.items()]
     versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     return [
-        *unfolded(fit.page(result.summary)),
+        *unfolded(fit.stored_page(result.summary)),
         Heading("Columns that predict needs"),
         Grid(["covariate", "kind", "missing values", "categories"], covariates, text_columns=range(4)),
         Heading("How it was fitted"),

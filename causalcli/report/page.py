@@ -58,6 +58,11 @@ def unfolded(blocks: Sequence[Block]) -> Page:
     return [each for block in blocks for each in (unfolded(block.blocks) if isinstance(block, Details) else [block])]
 
 
+def on_screen(page: Page) -> Page:
+    """The rest is for report files."""
+    return [block for block in page if isinstance(block, Heading | Paragraph | Grid)]
+
+
 def formatted(value: float | None, scale: float | None = None) -> str:
     """Three significant digits, or as many decimals as show two digits of `scale`, such as a standard error."""
     if value is None or not math.isfinite(value):

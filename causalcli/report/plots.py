@@ -10,8 +10,7 @@ from causalcli.arrays import Floats, Ints
 from causalcli.diagnostics.balance import Imbalance
 from causalcli.inference.estimands import WHOM
 from causalcli.inference.ranking import CURVE_SHARES, Ranking
-from causalcli.report.averages import effect_of
-from causalcli.report.brief import named
+from causalcli.report.averages import effect_of, named
 from causalcli.report.page import Plot
 from causalcli.results.plot_data import Axis, CurvePlotData, DesignPlotData, PlotData, SurvivalPlotData
 from causalcli.tables.names import printable
@@ -24,10 +23,8 @@ TERMS = 15
 
 def result_plots(result: Mapping[str, Any], data: PlotData) -> list[Plot]:
     """`result` is as in JSON."""
-    levels, estimand = [each["level"] for each in result["levels"]], result.get("estimand")
-    levels = [named({"treatment": result["treatment"]}, level) for level in levels] if estimand else levels
-    effects = [effect_of(each, estimand) for each in result["levels"]]
-    shown = [_average_effects(levels, effects, result["outcome"], WHOM[estimand])] if estimand else []
+    levels = _level_names(result)
+    shown = [average_effects(result)] if result.get("estimand") else []
     shown = _dose_plots(data.curves, result["treatment"], result["outcome"]) if data.curves else shown
     shown += [_survival(data.survival, result["outcome"])] if data.survival else []
     shown.append(_effect_distribution(levels, data.effects))
@@ -36,7 +33,14 @@ def result_plots(result: Mapping[str, Any], data: PlotData) -> list[Plot]:
     return shown + ([_calibration(levels, data.rankings), _targeting(levels, data.rankings)] if data.rankings else [])
 
 
-def _average_effects(levels: Sequence[str], effects: Sequence[Mapping[str, Any]], outcome: str, whom: str) -> Plot:
+def _level_names(result: Mapping[str, Any]) -> list[str]:
+    levels = [each["level"] for each in result["levels"]]
+    return [named({"treatment": result["treatment"]}, level) for level in levels] if result.get("estimand") else levels
+
+
+def average_effects(result: Mapping[str, Any]) -> Plot:
+    levels, outcome, whom = _level_names(result), result["outcome"], WHOM[result["estimand"]]
+    effects = [effect_of(each, result["estimand"]) for each in result["levels"]]
     value, lower, upper = ([each.get(key, math.nan) for each in effects] for key in ("value", "lower", "upper"))
 
     def draw(figure: Any) -> None:

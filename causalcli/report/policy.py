@@ -7,6 +7,10 @@ from causalcli.report.page import Brief, Details, Grid, Heading, Page, Paragraph
 from causalcli.workflows.policy import PolicyResult
 
 
+def title(result: PolicyResult) -> str:
+    return f"A rule for {result.treatment}"
+
+
 def page(result: PolicyResult) -> Page:
     figures, rule = plain(result), result.rule
     plan, edge, single = figures["policy"], figures["tree_over_single"], brief.single(figures, figures["policy"])

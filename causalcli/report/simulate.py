@@ -29,7 +29,7 @@ def page(result: Simulation) -> Page:
 
 def listing_page(listing: Listing) -> Page:
     rows = [(each.name, each.description, " ".join(each.knobs)) for each in listing.scenarios]
-    return [Grid(("scenario", "what it is", "knobs"), rows, (0, 1, 2))]
+    return [Grid(("scenario", "what it is", "options"), rows, (0, 1, 2))]
 
 
 def _realism(realism: "Realism") -> Page:
@@ -49,4 +49,4 @@ def _realism(realism: "Realism") -> Page:
         header += ["real at mass", "drawn at mass"]
         for row, each in zip(rows, realism.levels, strict=True):
             row += [f"{each.real_point_share:.1%}", f"{each.drawn_point_share:.1%}"]
-    return [Heading("Realism on held-out rows, before any knob"), Paragraph(text), Grid(header, rows)]
+    return [Heading("Realism on held-out rows, before any option is applied"), Paragraph(text), Grid(header, rows)]

@@ -34,6 +34,7 @@ class Answers:
 
     estimand: str | None = None
     randomized: bool | None = None
+    binary_outcome: bool | None = None
     instrument: str | None = None
     offered: str | None = None
     """The instrument's value that counts as the offer."""
@@ -116,6 +117,7 @@ class Inquiry:
         answers = Answers(
             estimand=population.estimand,
             randomized=self.inputs.study.known_propensity is not None or None,
+            binary_outcome=design.study.binary,
             instrument=options.instrument,
             offered=self.inputs.encoding.assigned[1] if options.instrument else None,
             event=options.event,

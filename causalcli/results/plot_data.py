@@ -102,7 +102,6 @@ class PlotData:
     rankings: list[Ranking] | None = None
     curves: CurvePlotData | None = None
     survival: SurvivalPlotData | None = None
-    binary: bool = False
     plan: PolicyValue | None = None
     """Of a fit's out-of-fold recommendations."""
     sketch: Branch | None = None
@@ -134,7 +133,6 @@ def with_design(data: PlotData, design: Design, encoding: Encoding, rankings: li
         data,
         design=overlap,
         rankings=rankings,
-        binary=design.study.binary,
         curves=curves,
         survival=_survival(design, encoding),
     )

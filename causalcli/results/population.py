@@ -36,7 +36,7 @@ def population_of(design: Design, encoding: Encoding, questions: Questions) -> P
         design, notices = design.take(rows), [notice]
     overlaps = overlap(design)
     if finding := unsupported_finding(design.study, encoding, design.unsupported, overlaps):
-        remedy = "Effects on those rows are extrapolated, and the intervals allow for that beside the standard errors."
+        remedy = "Effects on those rows are extrapolated, and the intervals are widened for that."
         notices.append(Notice("poor-overlap", f"{finding} {remedy} --trim estimates on the other rows."))
     elif finding := thin_finding(encoding, overlaps):
         notices.append(Notice("thin-overlap", f"{finding} The intervals allow for that; more rows would narrow them."))
@@ -44,7 +44,7 @@ def population_of(design: Design, encoding: Encoding, questions: Questions) -> P
         return Population(design, rows, overlaps, notices, "late")
     estimand = questions.estimand or _supported_estimand(design, overlaps)
     if estimand != (questions.estimand or "ate"):
-        message = f"The average over everybody has no support, so the effect {WHOM[estimand]} leads."
+        message = f"There is too little overlap to average over everybody, so this is the effect {WHOM[estimand]}."
         notices.append(Notice("other-estimand", f"{message} --estimand chooses another."))
     return Population(design, rows, overlaps, notices, estimand)
 

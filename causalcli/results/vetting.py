@@ -39,7 +39,7 @@ def vetted(inputs: Inputs, mend: bool = False) -> Inputs:
         inputs = replace(inputs, study=study)
         message = (
             f"About {unreached:.0%} of rows would reach the horizon without the event, but rows like them are censored"
-            " before it. They are taken to go on as others of their risk do. An earlier --horizon needs less of that."
+            " before it. Their survival is extrapolated from rows of similar risk. An earlier --horizon avoids that."
         )
         notices += [Notice("short-follow-up", message)] * (unreached > UNREACHED)
     return replace(inputs, notices=notices)

@@ -103,5 +103,5 @@ def _notices(inputs: Inputs, knobs: Knobs, realism: Realism | None) -> Iterator[
     if knobs.moves_means and inputs.study.binary:
         yield Notice("bounded-effects", "Effects are cut short where a chance would leave [0, 1].", "note")
     elif knobs.moves_means and len(point_masses(inputs.study.y)):
-        message = "The knobs shift each treated row's outcome, so only the control keeps its point masses."
+        message = "These options shift each treated row's outcome, so only the control keeps its point masses."
         yield Notice("shifted-point-masses", message, "note")

@@ -35,7 +35,6 @@ from causalcli.tables.table import Table
 from causalcli.tables.writers import table_writer, with_columns
 
 FIFTHS_HELD = 2
-MAX_DEPTH = 6
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,6 @@ def policy(
     aim: ObjectiveOptions,
     options: PolicyOptions,
 ) -> PolicyResult:
-    if not 1 <= options.depth <= MAX_DEPTH:
-        raise UsageError(f"--depth must be from 1 to {MAX_DEPTH}.")
     if model:
         read, study, learn = _as_fitted(model, read, study, learn)
     check_options(learn)
@@ -166,9 +163,7 @@ def _as_fitted(
     model: Model, read: ReadOptions, study: StudyOptions, learn: LearnOptions
 ) -> tuple[ReadOptions, StudyOptions, LearnOptions]:
     if study != StudyOptions() or replace(learn, seed=0) != LearnOptions():
-        raise UsageError(
-            "-m gives the study and the learner, so policy takes none of their flags with it. Drop either."
-        )
+        raise UsageError("-m gives the columns, the design and the learner. Leave out either those options or -m.")
     read = replace(read, missing=tuple(dict.fromkeys([*model.encoding.missing, *read.missing])))
     return (
         read,

@@ -39,6 +39,7 @@ class LevelOverlap(Overlap):
 class CovariateFigures:
     name: str
     gap_share: float
+    """Of the rows, with a missing value."""
     drift: float | None = None
     unseen_share: float | None = None
     role: str | None = None
@@ -75,8 +76,8 @@ def check(source: Source, model: Model | None, options: StudyOptions, read: Read
         return _check_study(source, options, read, seed)
     if options != StudyOptions():
         raise UsageError(
-            "With -m, check compares the table with the model's training data, and takes no flags for the study."
-            " Leave out either those flags or -m."
+            "With -m, check compares the table with the model's training data, and takes no options for the study."
+            " Leave out either those or -m."
         )
     return _check_batch(source, model, read)
 

@@ -88,7 +88,7 @@ def _categories(survey: Survey) -> Check:
     return graded(
         "categories",
         f"Unseen in training: {found}." if found else "No category is new.",
-        "They are read as missing. Map them to known categories, or fit again.",
+        "They get a typical effect. Map them to known categories, or fit again.",
         warn=worst > UNSEEN[0],
         fail=worst > UNSEEN[1],
     )

@@ -157,7 +157,7 @@ def _dose_variation(facts: Facts) -> Check | None:
     return graded(
         "dose-variation",
         f"The covariates explain {facts.fixed_share:.0%} of the variation in the dose.",
-        "Like rows got nearly the same dose, so its effect cannot be told from theirs. Vary the dose in a test.",
+        "Similar rows got nearly the same dose, so its effect cannot be separated from the covariates'. Vary the dose in a test.",
         warn=facts.fixed_share > FIXED_DOSE[0],
         fail=facts.fixed_share > FIXED_DOSE[1],
     )
@@ -182,7 +182,7 @@ def _direction(facts: Facts) -> Check | None:
     finding = reversal(facts.design.first_stage, facts.inputs.encoding)
     return graded(
         "direction",
-        finding or "No kind of row is moved the other way.",
+        finding or "No subgroup is moved the other way (no sign of defiers).",
         REVERSAL_REMEDY,
         warn=False,
         fail=bool(finding),
@@ -210,7 +210,7 @@ def _overlap(facts: Facts) -> Check:
     finding = finding or thin_finding(encoding, facts.overlaps)
     return graded(
         "overlap",
-        finding or f"Every level is open to {'all' if not worst else f'all but {worst:.1%} of'} rows.",
+        finding or f"{'All' if not worst else f'All but {worst:.1%} of'} rows had a chance of every level.",
         "Effects there are extrapolated. Fit with "
         + ("--trim, or with closer doses in --at." if study.scale else "--estimand att, --estimand overlap or --trim."),
         warn=bool(finding),
@@ -230,7 +230,7 @@ def _balance(facts: Facts) -> Check | None:
         f" weighting, {worst.after:.2f} after{', which chance could explain' if within_chance else ''}.",
         "Levels were not assigned as --propensity says. Correct it, or leave it out."
         if stated
-        else "The estimates lean on the outcome model. Look at the overlap, and try fit --trim.",
+        else "The estimates depend on the outcome model. Look at the overlap, and try fit --trim.",
         warn=worst.beyond_chance > IMBALANCE[0],
         fail=worst.beyond_chance > IMBALANCE[1],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from causalcli.declaration import flag_named
 from causalcli.errors import UsageError
 from causalcli.learners import LEARNERS, TWO_STAGE, check_options, learner_named
 from causalcli.options import LearnOptions
@@ -21,7 +22,7 @@ def grid(learners: Sequence[str], bases: Sequence[str], options: LearnOptions) -
         check_options(run)
     given = replace(options, base=bases[0] if bases else None)
     unused = [f"--param {key}" for key in options.param if not any(key in run.param for run in runs)] + [
-        "--" + name.replace("_", "-")
+        flag_named(name)
         for name in (*TWO_STAGE, "trials")
         if getattr(given, name) and not any(getattr(run, name) for run in runs)
     ]

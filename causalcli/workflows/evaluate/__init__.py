@@ -21,7 +21,6 @@ from causalcli.study.data import is_binary
 from causalcli.study.loading import Inputs
 from causalcli.study.units import outcomes_in
 from causalcli.tables.column import Column
-from causalcli.tables.names import normalize as normalize
 from causalcli.tables.sources import Source
 from causalcli.workflows.evaluate.held_out import held_out
 from causalcli.workflows.evaluate.observed import observe
@@ -94,7 +93,7 @@ def _refuse_unusable(options: EvaluateOptions, objective: ObjectiveOptions, inpu
         + ["--placebo"] * options.placebo
         + ["--policy"] * bool(options.policy)
     )
-    needy += ["A flag for recommendations"] * (objective != ObjectiveOptions())
+    needy += ["An option for recommendations"] * (objective != ObjectiveOptions())
     if options.placebo and inputs and (inputs.study.scale or inputs.study.uptake is not None):
         raise UsageError("--placebo cannot draw a dose, or the uptake of an offer. Give --negative-control instead.")
     if needy and not inputs:

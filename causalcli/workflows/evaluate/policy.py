@@ -90,7 +90,6 @@ Aims = LevelAims | DoseAims
 
 def aims_for(options: ObjectiveOptions, inputs: Inputs, model: Model | None, other_outcome: bool) -> Aims | None:
     """None where a dose's curves, on this outcome, are not at hand."""
-    refuse_limits_on_counts(options, inputs)
     outcome, levels = inputs.encoding.options.outcome, inputs.encoding.levels
     asked = options != ObjectiveOptions()
 
@@ -99,11 +98,14 @@ def aims_for(options: ObjectiveOptions, inputs: Inputs, model: Model | None, oth
         return direction_notices(objective.purpose(outcome), inputs.study.binary and asked and not objective.directed)
 
     if model and model.scale and not other_outcome:
+        refuse_limits_on_counts(options, inputs)
         dosing = DoseObjective.of(options, model.scale, model.direction, model.binary)
         return DoseAims(inputs, model, dosing, notices(dosing))
     if levels.scale:
         if asked:
-            raise UsageError("Recommended doses are valued with -m, on the model's own outcome. Leave their flags out.")
+            raise UsageError(
+                "Recommended doses are valued with -m, on the model's own outcome. Leave their options out."
+            )
         return None
     objective = objective_of(options, inputs, model.direction if model else None)
     if not model or not other_outcome:

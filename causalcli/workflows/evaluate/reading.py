@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from causalcli.arrays import Floats
+from causalcli.declaration import flag_named
 from causalcli.errors import DataError, UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
@@ -152,7 +153,7 @@ def read_under(
         except DataError as error:
             if not optional:
                 raise
-            notices = [Notice("truth-only", f"Predicted against the truth alone. {error}")]
+            notices = [Notice("truth-only", f"Scored against the true effects alone. {error}")]
         cache = cache or ColumnCache(table, [*names, *also], set(names) - as_typed)
         columns, novelties = {name: cache.column(name) for name in also}, Novelties()
         x = encode_cached(cache, encoding, np.ones(cache.count, bool), novelties)
@@ -223,7 +224,7 @@ def _with_roles(encoding: Encoding, study: StudyOptions) -> Encoding:
     if given.get("control") == encoding.labels[0]:
         del given["control"]
     if fixed := [name for name in given if name not in FREE_ROLES]:
-        raise UsageError(f"The model fixes --{fixed[0].replace('_', '-')}. Leave that flag out, or fit again with it.")
+        raise UsageError(f"The model fixes {flag_named(fixed[0])}. Leave it out, or fit again with it.")
     if added := [name for name in ("instrument", "event") if name in given and not trained[name]]:
-        raise UsageError(f"The model was fitted without --{added[0]}. Leave that flag out, or fit again with it.")
+        raise UsageError(f"The model was fitted without --{added[0]}. Leave it out, or fit again with it.")
     return replace(encoding, roles=trained | given)

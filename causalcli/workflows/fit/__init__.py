@@ -73,8 +73,6 @@ def fit(
 ) -> FitResult:
     check_options(learn)
     summarise, against, direction = not options.no_summary, options.against, stated_direction(options)
-    if against and not plots:
-        raise UsageError("--against chooses the axis of a report's plot, and no report is asked for. Leave it out.")
     if options.asked and not summarise:
         raise UsageError(f"{options.asked[0]} shapes the summary, and --no-summary skips it. Give one or the other.")
     table = open_study(source, read, study)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from causalcli import workers
 from causalcli.arrays import blocks
+from causalcli.declaration import flag_named
 from causalcli.errors import UsageError
 from causalcli.explain.reasons import Reasons
 from causalcli.model.model import Model
@@ -21,7 +22,6 @@ from causalcli.workflows.predict.advice import Adviser, adviser_for
 from causalcli.workflows.predict.scorer import Scored, Scorer
 
 PARTS_AT_ONCE = 8
-MOST_REASONS = 100
 
 
 @dataclass
@@ -39,18 +39,16 @@ class Predictions:
         options = self.options
         if not options.recommend and self.aim != ObjectiveOptions():
             given = next(name for name, value in vars(self.aim).items() if value != getattr(ObjectiveOptions(), name))
-            raise UsageError(f"--{given.replace('_', '-')} needs --recommend. Add it.")
+            raise UsageError(f"{flag_named(given)} needs --recommend. Add it.")
         if options.intervals and self.model.response.half_width is None:
             learner = self.model.options["learner"]
             raise UsageError(f"A model from --learner {learner} has no --intervals. Fit it with --learner auto.")
         if options.outcomes and self.model.compliance:
-            raise UsageError(
-                "An instrument tells the compliers' effects, and not their --outcomes. Leave that flag out."
-            )
+            raise UsageError("An instrument tells the compliers' effects, and not their --outcomes. Leave that out.")
         if options.outcomes and not self.model.response.has_baseline:
             raise UsageError("A model of format 1 holds no baseline, so it has no --outcomes. Fit it again.")
         if options.support and self.model.training.support is None:
-            raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that flag.")
+            raise UsageError("A model fitted with --no-summary has no --support. Fit it again without that.")
         if options.slope and not self.model.scale:
             raise UsageError("--slope is for a dose, and this treatment has levels. Leave it out, or fit with --dose.")
         self.model = self.model.reporting(options.at, "--at") if options.at else self.model
@@ -68,8 +66,6 @@ class Predictions:
         self.notices += [*(adviser.notices() if adviser else []), *([reasons.notice()] if reasons else [])]
 
     def _reasons(self) -> Reasons:
-        if not 1 <= (self.options.explain or 0) <= MOST_REASONS:
-            raise UsageError(f"--explain takes a number from 1 to {MOST_REASONS}.")
         if len(self.model.encoding.labels) > 2 and (self.model.scale or not self.options.recommend):
             remedy = "Give one dose with --at." if self.model.scale else "Add --recommend, and it is that level's."
             raise UsageError(f"--explain gives the reasons for one effect, and each row has several. {remedy}")

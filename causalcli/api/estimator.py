@@ -1,0 +1,179 @@
+"""`fit` and `predict` under scikit-learn's conventions."""
+
+import inspect
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from causalcli.api.functions import evaluate, fit
+from causalcli.api.keywords import documented, parameter_of, refuse_unknown
+from causalcli.arrays import Floats
+from causalcli.declaration import options_of
+from causalcli.errors import DataError
+from causalcli.tables.names import Header
+
+# These are arguments of the methods, or files to write.
+_NOT_PARAMETERS = ("treatment", "outcome", "weight", "count", "instrument", "event", "report", "against")
+_OPTIONS = {each.name: each for each in options_of(inspect.unwrap(fit)) if each.name not in _NOT_PARAMETERS}
+
+
+class CateEstimator(BaseEstimator):  # type: ignore[misc]
+    """Conditional average treatment effects, as a scikit-learn estimator.
+
+    The parameters are the keywords of `causalcli.fit`, except that every column of X is a covariate by default.
+
+    >>> effects = CateEstimator(learner="auto").fit(X, y, treatment).predict(X_new)
+
+    Attributes
+    ----------
+    model_ : CateModel
+        The fitted model, for its summary, intervals, recommendations and file.
+    control_ : str
+        The level that the others are compared with.
+    levels_ : list of str
+        The other levels, in the order of the columns of `predict`.
+    n_features_in_, feature_names_in_
+        The columns of X. Those of an array are named x0, x1 and so on, for `categorical` and the like.
+    """
+
+    def __init__(self, **parameters: Any) -> None:
+        refuse_unknown("CateEstimator", parameters, list(_OPTIONS))
+        for name, option in _OPTIONS.items():
+            setattr(self, name, parameters.get(name, option.default))
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        treatment: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        count: Any = None,
+        instrument: Any = None,
+        event: Any = None,
+    ) -> Self:
+        """X is an array or a DataFrame. The others each have a value for every row, or name a column of X.
+
+        Rows are matched by position. `groups` are clusters of dependent rows. For the last three, see `causalcli.fit`.
+        """
+        frame = _frame(X)
+        table, roles = _with_roles(frame, y, treatment, sample_weight, groups, count, instrument, event)
+        self.model_ = fit(
+            table, **self.get_params() | {"features": "all" if self.features is None else self.features} | roles
+        )
+        self.control_ = self.model_.summary["control"]
+        self.levels_ = [each["level"] for each in self.model_.summary["levels"]]
+        self.n_features_in_ = frame.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if _has_names(X):
+            self.feature_names_in_ = frame.columns.to_numpy(object)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's effects against the control: shape (rows,) for two levels, and otherwise (rows, `levels_`)."""
+        return self._shaped(self._predicted(X, intervals=False))
+
+    def predict_interval(self, X: Any) -> tuple[Floats, Floats]:
+        """The lower and upper ends of the effects' 95% intervals, each shaped like `predict`."""
+        ends = self._predicted(X, intervals=True)[:, len(self.levels_) :]
+        return self._shaped(ends[:, 0::2]), self._shaped(ends[:, 1::2])
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        treatment: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        count: Any = None,
+        instrument: Any = None,
+        event: Any = None,
+    ) -> float:
+        """The squared error of the best constant effect less the model's, by doubly robust scores. Higher is better."""
+        table, roles = _with_roles(self._as_fitted(X), y, treatment, sample_weight, groups, count, instrument, event)
+        return float(evaluate(table, self.model_, jobs=self.jobs, **roles)["mean_loss_gain"]["value"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _predicted(self, X: Any, intervals: bool) -> Floats:
+        frame = self._as_fitted(X)
+        return self.model_.predict(frame, intervals=intervals, jobs=self.jobs).to_numpy(float)
+
+    def _shaped(self, effects: Floats) -> Floats:
+        return effects[:, 0] if len(self.levels_) == 1 else effects
+
+    def _as_fitted(self, X: Any) -> pd.DataFrame:
+        """Columns are matched by name if both tables have names, and otherwise by place."""
+        check_is_fitted(self)
+        frame, names = _frame(X), getattr(self, "feature_names_in_", None)
+        if names is not None and _has_names(X):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise DataError(f"X has {frame.shape[1]} columns, and the estimator was fitted on {self.n_features_in_}.")
+        return _numbered(frame) if names is None else frame.set_axis(names, axis=1)
+
+
+_SELF = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+vars(CateEstimator.__init__)["__signature__"] = inspect.Signature([_SELF, *map(parameter_of, _OPTIONS.values())])
+CateEstimator.__doc__ = documented(CateEstimator, _OPTIONS.values())
+
+
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and (not isinstance(X, pd.DataFrame) or X.columns.inferred_type == "string")
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    if _has_names(X):
+        return X if isinstance(X, pd.DataFrame) else pa.table(X).to_pandas()
+    if hasattr(X, "toarray") or np.ndim(X) != 2:
+        raise DataError(
+            "X must be a DataFrame, or a dense array of shape (rows, columns). Reshape it, or use toarray()."
+        )
+    return _numbered(pd.DataFrame(X).infer_objects())
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis([f"x{column}" for column in range(frame.shape[1])], axis=1)
+
+
+def _with_roles(frame: pd.DataFrame, *given: Any) -> tuple[pd.DataFrame, dict[str, str]]:
+    """One table, and the keywords that name its columns. `given` is in the order of the arguments of `fit`."""
+    table, roles = frame.copy(deep=False), {}
+    arguments = ("y", "treatment", "sample_weight", "groups", "count", "instrument", "event")
+    keywords = ("outcome", "treatment", "weight", "cluster", "count", "instrument", "event")
+    for argument, keyword, values in zip(arguments, keywords, given, strict=True):
+        if isinstance(values, str):
+            roles[keyword] = values
+        elif values is not None or keyword in keywords[:2]:
+            column = _column(argument, values, frame.index)
+            # X may hold this very column, which is then no covariate.
+            name = next((name for name, own in frame.items() if own.equals(column)), None)
+            if name is None:
+                name = column.name if isinstance(column.name, str) else keyword
+                while Header("X", list(table.columns)).find(name):
+                    name += "_"
+                table[name] = column.array
+            roles[keyword] = name
+    return table, roles
+
+
+def _column(argument: str, values: Any, index: pd.Index) -> pd.Series:
+    if np.shape(values) not in ((len(index),), (len(index), 1)):
+        raise DataError(
+            f"{argument} has the shape {np.shape(values)}. It needs a value for each of X's {len(index):,} rows."
+        )
+    values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values
+    if not isinstance(values, pd.Series):
+        return pd.Series(
+            np.asarray(values, None if isinstance(values, np.ndarray) else object).ravel(), index
+        ).infer_objects()
+    return values.set_axis(index)
