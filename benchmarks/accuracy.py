@@ -1,94 +1,94 @@
-"""Score causalcli and its peers against true effects, on held-out rows.
+"""Score causalcli against true effects on held-out rows, and print a table of docs/accuracy.md.
 
-    python benchmarks/accuracy.py --scenarios confounded campaign --peer-python peers/bin/python
-    python benchmarks/accuracy.py --folder cases --peer-python peers/bin/python --peers econml-x stochtree
+    python benchmarks/accuracy.py FOLDER benchmarks/peer_scores/hard.csv
 
-A folder holds CASE/DRAW.parquet, each with covariates, `treatment`, `outcome`, `true_cate_<level>`, and a `split` that
-is "test" on the held-out rows. peers.py says how to install the peers; without --peer-python, causalcli runs alone.
+The peers do not run. Their errors come from the file, which score_peers.py writes, and causalcli is scored on the
+same draws. A peer competes in a case only if it has a score for each of those draws.
 """
 
 import argparse
-import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import PEERS
-from timing import PEER_RUNNER, timed
+from cases import LAYOUT, read_draw
 
 import causalcli
 from causalcli.api import CausalWarning
 
-TEST_ROWS = 2000
 RATIO_FLOOR = 0.1
-"""So that no one case can carry the summary."""
+"""So that no one case can carry the geometric mean."""
+NOISY_TRUTH = ["lalonde-cps", "lalonde-psid", "twins"]
+"""Their true effects are means of samples, so a correct interval need not cover them."""
 
 
-def draws(args):
-    """Each draw's case, training rows and held-out rows."""
-    for case in sorted(path for path in args.folder.iterdir() if path.is_dir()) if args.folder else []:
-        for path in sorted(case.glob("*.parquet"))[: args.draws]:
-            table = pd.read_parquet(path)
-            held_out = table.pop("split") == "test"
-            yield case.name, table[~held_out], table[held_out]
-    for name in args.scenarios:
-        for seed in range(args.draws or 3):
-            yield name, causalcli.simulate(name, args.rows, 2 * seed), causalcli.simulate(name, TEST_ROWS, 2 * seed + 1)
+def own_score(draw, learner, jobs):
+    model = causalcli.fit(draw.train, features="all", learner=learner, no_summary=True, jobs=jobs, **draw.fit_flags)
+    effects = model.predict(draw.new, intervals=learner == "auto", jobs=jobs, **draw.predict_flags)
+    return draw.score(effects) if learner == "auto" else {"mpehe": draw.mpehe(effects)}
 
 
-def peer_effects(python, peer, train, new, control):
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{name}.parquet") for name in ("train", "new", "effects")]
-        train.to_parquet(paths[0], index=False)
-        new.to_parquet(paths[1], index=False)
-        timed(python, PEER_RUNNER, peer, *paths, "--control", control)
-        return pd.read_parquet(paths[2])
+def compared(case, scores, args):
+    by_draw = scores.pivot(index="draw", columns="peer", values="mpehe").dropna(axis="columns")
+    draws = [read_draw(args.folder, case, number) for number in by_draw.index]
+    own = pd.DataFrame(own_score(draw, args.learner, args.jobs) for draw in draws).mean()
+    first, peers = draws[0], by_draw.mean()
+    levels = "dose" if first.fit_flags.get("dose") else first.truth.shape[1] + 1
+    intervals = "coverage" in own and case not in NOISY_TRUTH
+    return {
+        "case": case,
+        "rows × covariates, levels": f"{len(first.train):,} × {first.new.shape[1]}, {levels}",  # noqa: RUF001
+        "error": own["mpehe"],
+        "best peer": peers.min(),
+        "which": peers.idxmin(),
+        "ratio": own["mpehe"] / peers.min(),
+        "coverage": own["coverage"] if intervals else np.nan,
+        "width": own["half_width"] / own["mpehe"] if intervals else np.nan,
+    }
 
 
-def score(args, train, test):
-    columns = [name.removeprefix("true_") for name in test if name.startswith("true_cate_")]
-    truth = test[[f"true_{name}" for name in columns]].to_numpy(float)
-    (control,) = set(train["treatment"].astype(str)) - {name.removeprefix("cate_") for name in columns}
-    train = train[[name for name in train if not name.startswith("true_")]]
-    new = test[train.columns.drop(["treatment", "outcome"])]
+def error_text(error):
+    return f"{error:,.0f}" if error >= 100 else f"{error:#.3g}" if error >= 0.001 else f"{error:.5f}"
 
-    def mpehe(effects):
-        return np.sqrt(((effects[columns].to_numpy(float) - truth) ** 2).mean(axis=0)).mean()
 
-    model = causalcli.fit(train, features="all", control=control, learner=args.learner, no_summary=True)
-    effects = model.predict(new, intervals=args.learner == "auto")
-    result = {"causalcli": mpehe(effects)}
-    if args.learner == "auto":
-        lower, upper = (effects[[name + end for name in columns]].to_numpy(float) for end in ("_lower", "_upper"))
-        result |= {"coverage": ((lower <= truth) & (truth <= upper)).mean(), "half-width": (upper - lower).mean() / 2}
-    return result | {peer: mpehe(peer_effects(args.peer_python, peer, train, new, control)) for peer in args.peers}
+def ratio_text(ratio):
+    return f"{ratio:.2f}" if ratio >= 0.01 else "< 0.01"
+
+
+def print_table(table):
+    formats = {"error": error_text, "best peer": error_text, "ratio": ratio_text}
+    formats |= {"coverage": "{:.0%}".format, "width": "{:.1f}".format}
+    cells = table.assign(**{name: table[name].map(text, na_action="ignore") for name, text in formats.items()})
+    for row in [cells.columns, ["---"] * cells.shape[1], *cells.astype(object).fillna("").to_numpy()]:
+        print(f"| {' | '.join(row)} |")
+
+
+def print_summary(table):
+    ratios, coverage = table["ratio"], table["coverage"].dropna()
+    mean = np.exp(np.log(ratios.clip(lower=RATIO_FLOOR)).mean())
+    print(f"\nRatio: geometric mean {mean:.2f}, range {ratio_text(ratios.min())} to {ratio_text(ratios.max())}.")
+    if len(coverage):
+        print(f"Coverage: mean {coverage.mean():.0%}, range {coverage.min():.0%} to {coverage.max():.0%}.")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--folder", type=Path)
-    parser.add_argument("--scenarios", nargs="+", default=[], help="from `causalcli simulate --list`")
-    parser.add_argument("--rows", type=int, default=4000, help="training rows of a scenario")
-    parser.add_argument("--draws", type=int, help="of each case; default: all in a folder, 3 of a scenario")
+    parser = argparse.ArgumentParser(
+        description=f"{__doc__}\n{LAYOUT}", formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("scores", type=Path, help="the CSV file of the peers' errors")
+    parser.add_argument("--cases", nargs="+", help="default: all in that file")
     parser.add_argument("--learner", default="auto")
-    parser.add_argument("--peer-python", type=Path)
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=["econml-x", "econml-lineardml", "grf", "dbarts"])
+    parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-    if not args.folder and not args.scenarios:
-        parser.error("give --folder or --scenarios")
-    if not args.peer_python:
-        args.peers = []
-
     warnings.simplefilter("ignore", CausalWarning)
-    scores = pd.DataFrame({"case": case, **score(args, train, test)} for case, train, test in draws(args))
-    table = scores.groupby("case", sort=False).mean()
-    if args.peers:
-        table["ratio"] = table["causalcli"] / table[args.peers].min(axis=1)
-    print(table.to_string(float_format="%.3g"))
-    if args.peers:
-        summary = np.exp(np.log(table["ratio"].clip(lower=RATIO_FLOOR)).mean())
-        print(f"mPEHE is {summary:.3f} of the best peer's, as a geometric mean over cases")
+    scores = dict(list(pd.read_csv(args.scores).groupby("case")))
+    if unscored := set(args.cases or ()) - set(scores):
+        parser.error(f"{args.scores} lacks {', '.join(sorted(unscored))}. Run score_peers.py first.")
+    table = pd.DataFrame(compared(case, scores[case], args) for case in args.cases or scores).sort_values("ratio")
+    print_table(table)
+    print_summary(table)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,11 @@
 The table has text levels in groups of unequal size. The base is LightGBM with fixed settings, fitted on all rows.
 """
 
+import argparse
 import sys
 
 import numpy as np
 import pandas as pd
-from econml.dr import DRLearner
-from econml.metalearners import SLearner, TLearner, XLearner
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
@@ -41,6 +40,10 @@ class Base(BaseEstimator):
 
 
 def main():
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
+    from econml.dr import DRLearner
+    from econml.metalearners import SLearner, TLearner, XLearner
+
     random = np.random.default_rng(0)
     x = random.integers(0, 30, (3000, 4)).astype(float)
     level = random.choice(3, len(x), p=[0.6, 0.3, 0.1])
@@ -62,10 +65,10 @@ def main():
     }
     gaps = {}
     for name, peer in peers.items():
-        theirs = peer.fit(y, treatment, X=x) or peer
+        peer.fit(y, treatment, X=x)
         flags = {"learner": name, "param": PARAMS, "folds": 1, "propensity": "randomized", "no_summary": True}
         ours = causalcli.fit(table, features="all", **flags).predict(table)
-        gaps[name] = np.abs(ours.to_numpy() - theirs.const_marginal_effect(x).reshape(ours.shape)).max()
+        gaps[name] = np.abs(ours.to_numpy() - peer.const_marginal_effect(x).reshape(ours.shape)).max()
         print(f"{name}: largest difference {gaps[name]:.1e}, in effects that span {np.ptp(ours.to_numpy()):.1f}")
     sys.exit(int(max(gaps.values()) > TOLERANCE))
 

@@ -4,17 +4,18 @@ python benchmarks/averages.py coverage [--world plain,binary,messy] [--learner a
 python benchmarks/averages.py selection [--world instruments,weak,faint]
 python benchmarks/averages.py modifiers
 python benchmarks/averages.py doubleml           # needs doubleml beside causalcli
-python benchmarks/averages.py acic --folder DIR  # holds x.parquet and draws.parquet, from Dorie et al. 2019
+python benchmarks/averages.py acic --folder DIR
+
+DIR holds the data of Dorie et al. 2019: x.parquet has the covariates, and draws.parquet has a `setting`, `treatment`,
+`outcome` and `true_cate_1` for each of its rows in each setting.
 """
 
-import argparse
-import warnings
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from draws import covers, gathered, show_means
+from draws import covers, run
 from scipy.special import expit, softmax
 
 import causalcli
@@ -154,23 +155,12 @@ def acic(args):
 
 
 def main():
-    repeated = {"coverage": coverage, "selection": selection, "modifiers": modifiers}
-    once = {"doubleml": doubleml, "acic": acic}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=[*repeated, *once])
-    parser.add_argument("--world")
-    parser.add_argument("--learner", default="auto")
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=2000)
-    parser.add_argument("--folder", type=Path)
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    if args.measure in once:
-        once[args.measure](args)
-        return
-    for world in (args.world or ("instruments,weak" if args.measure == "selection" else "plain")).split(","):
-        print(world, flush=True)
-        show_means(gathered(partial(repeated[args.measure], args, world), range(1, args.draws + 1)))
+    repeated = {
+        "coverage": (coverage, "plain"),
+        "selection": (selection, "instruments,weak"),
+        "modifiers": (modifiers, "plain"),
+    }
+    run(__doc__, repeated, {"doubleml": doubleml, "acic": acic}, rows=2000, folder={"type": Path, "help": "for acic"})
 
 
 if __name__ == "__main__":

@@ -7,25 +7,27 @@
 `messy` has clusters and weights. In `none` no level has an effect.
 """
 
-import argparse
 import subprocess
-import sys
 import tempfile
 import time
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from draws import covers, gathered, show_means
+from draws import covers, run
+from timing import CAUSALCLI, timed
 
 import causalcli
 from causalcli.errors import DataError
 
-GRF = """
+GRF = """\
 library(grf); a <- commandArgs(TRUE); d <- read.csv(a[1]); new <- read.csv(a[2])
 x <- function(t) model.matrix(~ . - 1, t[, !grepl("^(true_|treatment|outcome|offered|event)", names(t))])
-f <- if ("offered" %in% names(d)) instrumental_forest(x(d), d$outcome, d$treatment, d$offered) else
+f <- if ("offered" %in% names(d)) {
+  instrumental_forest(x(d), d$outcome, d$treatment, d$offered)
+} else {
   causal_survival_forest(x(d), d$outcome, as.numeric(d$treatment != "control"), d$event, horizon = 12)
+}
 invisible(average_treatment_effect(f))
 cat(sqrt(mean((predict(f, x(new))$predictions - new[[grep("^true_", names(new))[1]]])^2)))
 """
@@ -91,14 +93,9 @@ def speed(args):
             table[-2000:].to_csv(new, index=False)
             start = time.perf_counter()
             for command in (["fit", past, "-x", "all", *flags, "-o", model], ["predict", new, "-m", model, "-o", out]):
-                subprocess.run([sys.executable, "-m", "causalcli", *command, "-q"], check=True)
+                timed(*CAUSALCLI, *command)
             middle = time.perf_counter()
-            theirs = subprocess.run(
-                [args.rscript, "-e", GRF.strip().replace("else\n", "else "), past, new],
-                capture_output=True,
-                text=True,
-                check=True,
-            )
+            theirs = subprocess.run([args.rscript, "-e", GRF, past, new], capture_output=True, text=True, check=True)
             own, peer = middle - start, time.perf_counter() - middle
             error = causalcli.evaluate(out, truth_only=True)["mpehe"]
         print(f"{name}: {own:.1f} s with an error of {error:.3f}; grf {peer:.1f} s with {float(theirs.stdout):.3f}")
@@ -106,21 +103,7 @@ def speed(args):
 
 def main():
     repeated = {"offer": (offer, "strong"), "churn": (churn, "plain")}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=[*repeated, "speed"])
-    parser.add_argument("--world")
-    parser.add_argument("--learner", default="auto")
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=2000)
-    parser.add_argument("--rscript", default="Rscript")
-    args = parser.parse_args()
-    if args.measure == "speed":
-        speed(args)
-        return
-    measure, default = repeated[args.measure]
-    for world in (args.world or default).split(","):
-        print(world, flush=True)
-        show_means(gathered(partial(measure, args, world), range(1, args.draws + 1)))
+    run(__doc__, repeated, {"speed": speed}, rows=2000, rscript={"default": "Rscript", "help": "for speed"})
 
 
 if __name__ == "__main__":

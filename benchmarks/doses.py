@@ -3,20 +3,20 @@
     python benchmarks/doses.py coverage [--world smooth,skewed,few,binary,messy] [--same] [--draws 200]
     python benchmarks/doses.py pricing
     python benchmarks/doses.py speed
-    python benchmarks/doses.py ihdp --file ihdp_dose.parquet  # the draw and splits of Nagalapatti et al. 2024
+    python benchmarks/doses.py ihdp --file FILE
 
-With --same, the outcome is the same function of the dose for everybody.
+With --same, the outcome is the same function of the dose for everybody. FILE is a Parquet file with the draw
+of Nagalapatti et al. 2024: covariates x*, `treatment`, `outcome`, each row's `true_scale` of the curve, and a column
+split* for each split, which is "test" on the rows to score.
 """
 
-import argparse
 import time
-import warnings
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from draws import covers, gathered, show_means
+from draws import covers, run
 from scipy.special import expit
 
 import causalcli
@@ -113,23 +113,9 @@ def ihdp(args):
 
 
 def main():
-    repeated, once = {"coverage": coverage, "pricing": pricing}, {"speed": speed, "ihdp": ihdp}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=[*repeated, *once])
-    parser.add_argument("--world", default="smooth")
-    parser.add_argument("--same", action="store_true")
-    parser.add_argument("--learner", default="auto")
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=1500)
-    parser.add_argument("--file", type=Path)
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    if args.measure in once:
-        once[args.measure](args)
-        return
-    for world in args.world.split(","):
-        print(world, flush=True)
-        show_means(gathered(partial(repeated[args.measure], args, world), range(1, args.draws + 1)))
+    repeated = {"coverage": (coverage, "smooth"), "pricing": (pricing, "pricing")}
+    flags = {"same": {"action": "store_true"}, "file": {"type": Path, "help": "for ihdp"}}
+    run(__doc__, repeated, {"speed": speed, "ihdp": ihdp}, rows=1500, **flags)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ Each figure is one run: a whole process for the command line, and for Python one
 import argparse
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,10 @@ def flags_of(options):
             yield ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, dict) else value
 
 
+def python_call(command, model):
+    return model.predict if command == "predict" else partial(getattr(causalcli, command), model=model)
+
+
 def seconds(folder, rows):
     """For each of RUNS, through the command line and through Python."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -70,11 +75,9 @@ def seconds(folder, rows):
         options = options if on_model else {"features": "all", **options}
         files = {"fit": ["-o", model], "predict": ["-o", folder / "out.csv"]}.get(command, [])
         process = timed(*CAUSALCLI, command, path, *flags_of(options), *files, *["-m", model] * on_model)
-        given = [causalcli.load(model)] if on_model else []
+        call = python_call(command, causalcli.load(model)) if on_model else getattr(causalcli, command)
         start = time.perf_counter()
-        given[0].predict(table, **options) if command == "predict" else getattr(causalcli, command)(
-            table, *given, **options
-        )
+        call(table, **options)
         yield process.seconds, time.perf_counter() - start
 
 

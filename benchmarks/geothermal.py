@@ -6,7 +6,7 @@ FOLDER holds draws of the log-scale geothermal study, such as `causalcli simulat
 As in the paper, the training rows are scored. Rows whose `split` column says test are left out.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import pandas as pd
@@ -40,7 +40,9 @@ def mpehes(tables, base, **flags):
 
 
 def main():
-    tables = [pd.read_parquet(path) for path in sorted(Path(sys.argv[1]).glob("*.parquet"))]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    tables = [pd.read_parquet(path) for path in sorted(parser.parse_args().folder.glob("*.parquet"))]
     tables = [table.query("split != 'test'").drop(columns="split") if "split" in table else table for table in tables]
     columns = {}
     for index, (base, flags) in enumerate(LIKE_THE_PAPER.items()):

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from cases import Draw
 from draws import gathered
 from shapes import SETS, draw
 
@@ -20,16 +21,9 @@ FIRST_SEED = 1000
 
 
 def measure(world, data, seed):
-    table = draw(world, seed, data)
-    held_out = table.pop("split") == "test"
-    names = [name.removeprefix("true_") for name in table if name.startswith("true_")]
-    truth = np.column_stack([table.pop(f"true_{name}")[held_out] for name in names])
-    model = causalcli.fit(table[~held_out], features="all", no_summary=True, jobs=1)
-    predicted = model.predict(table[held_out], intervals=True, jobs=1)
-    effects, lower, upper = (predicted[[name + end for name in names]].to_numpy() for end in ("", "_lower", "_upper"))
-    yield "covered", np.mean((lower <= truth) & (truth <= upper))
-    yield "half-width", np.mean(upper - lower) / 2
-    yield "error", np.sqrt(np.mean((effects - truth) ** 2, axis=0)).mean()
+    drawn = Draw.of(draw(world, seed, data))
+    model = causalcli.fit(drawn.train, features="all", no_summary=True, jobs=1)
+    return drawn.score(model.predict(drawn.new, intervals=True, jobs=1)).items()
 
 
 def main():
@@ -42,7 +36,7 @@ def main():
     print("| world | covered | its standard error | worst draw in ten | width |\n| --- | --- | --- | --- | --- |")
     for name in args.worlds or SETS[args.set]:
         values = gathered(partial(measure, SETS[args.set][name], args.data), range(FIRST_SEED, FIRST_SEED + args.draws))
-        covered, width = np.array(values["covered"]), np.mean(values["half-width"]) / np.mean(values["error"])
+        covered, width = np.array(values["coverage"]), np.mean(values["half_width"]) / np.mean(values["mpehe"])
         rates = covered.mean(), covered.std() / len(covered) ** 0.5, np.quantile(covered, 0.1)
         print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} | {width:.1f} |", flush=True)
 

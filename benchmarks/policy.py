@@ -4,20 +4,16 @@ python benchmarks/policy.py trees [--world planted,flat] [--draws 200]
 python benchmarks/policy.py speed
 """
 
-import argparse
 import sqlite3
-import subprocess
-import sys
 import tempfile
 import time
-import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from draws import covers, gathered, show_means
+from draws import covers, run
 from scipy.special import softmax
+from timing import CAUSALCLI, timed
 
 import causalcli
 from causalcli import workers
@@ -54,7 +50,7 @@ def trees(args, world, seed):
     yield "share of the best gain", (value - control) / (means.max(axis=1).mean() - control)
 
 
-def speed():
+def speed(args):
     for rows in (100_000, 200_000, 400_000):
         random = np.random.default_rng(0)
         x = random.normal(size=(rows, 50))
@@ -70,26 +66,12 @@ def speed():
         causalcli.fit(causalcli.simulate("confounded", 10_000), features="all").save(model)
         for rows in (100_000, 400_000):
             causalcli.simulate("confounded", rows, 1).to_parquet(table)
-            command = ["predict", table, "-m", model, "--recommend", "--explain", "3", "-o", out, "-q"]
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "causalcli", *command], check=True)
-            print(f"--explain 3, {rows:,} rows of 20 covariates: {time.perf_counter() - start:.1f} s")
+            cost = timed(*CAUSALCLI, "predict", table, "-m", model, "--recommend", "--explain", "3", "-o", out)
+            print(f"--explain 3, {rows:,} rows of 20 covariates: {cost.seconds:.1f} s")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["trees", "speed"])
-    parser.add_argument("--world", default="planted,flat")
-    parser.add_argument("--learner", default="auto")
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=4000)
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for world in args.world.split(",") if args.measure == "trees" else ():
-        print(world, flush=True)
-        show_means(gathered(partial(trees, args, world), range(1, args.draws + 1)))
-    if args.measure == "speed":
-        speed()
+    run(__doc__, {"trees": (trees, "planted,flat")}, {"speed": speed}, rows=4000)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,16 @@
 
     python benchmarks/ranking.py FOLDER
 
-FOLDER holds a folder for each case, with Parquet draws that have true_cate_<level> and split. The first draw is used.
+FOLDER holds cases with levels, laid out as `accuracy.py --help` says. The first draw of each is used.
 """
 
+import argparse
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from cases import case_names, control_of, draw_numbers
 
 import causalcli
 
@@ -17,19 +19,20 @@ META_LEARNERS = ["s", "t", "regt", "m", "dr", "x", "r", "rlin", "ra", "x-kunzel"
 
 
 def main():
-    rows = {}
-    for case in sorted(Path(sys.argv[1]).iterdir()):
-        table = pd.read_parquet(min(case.glob("*.parquet")))
-        (control,) = {level for level in table["treatment"].astype(str) if f"true_cate_{level}" not in table}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    folder, rows = parser.parse_args().folder, {}
+    for case in case_names(folder):
+        table = pd.read_parquet(folder / case / f"{draw_numbers(folder, case)[0]}.parquet")
         # A user has only the training rows, so `compare` holds some of those out.
         visible = table[table["split"] != "test"].drop(columns="split")
-        result = causalcli.compare(visible, features="all", control=control, learner=META_LEARNERS)
+        result = causalcli.compare(visible, features="all", control=control_of(table), learner=META_LEARNERS)
         ranking = result["data_sets"][0]["ranking"]
         # Without the truth, the ranking is by this loss, which never reads it.
         first = min(ranking, key=lambda each: each["r_loss"]["value"])
         errors = [each["mpehe"]["value"] for each in ranking]
-        rows[case.name] = [first["learner"], first["mpehe"]["value"], np.median(errors), min(errors)]
-        print(case.name, *rows[case.name], file=sys.stderr)
+        rows[case] = [first["learner"], first["mpehe"]["value"], np.median(errors), min(errors)]
+        print(case, *rows[case], file=sys.stderr)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["first", "its mPEHE", "median", "best"])
     print(table.to_string(float_format="%.4g"))
     print(f"Below the median in {(table['its mPEHE'] < table['median']).sum()} of {len(table)} cases.")

@@ -2,9 +2,12 @@
 
 python benchmarks/real_data.py FOLDER [FLAGS FOR FIT...]
 
-FOLDER holds the files named below. Each reference is (lowest, highest, standard error).
+FOLDER holds hillstrom.csv (Hillstrom 2008), social_pressure.csv.gz (Gerber, Green and Larimer 2008), nsw.csv (Dehejia
+and Wahba 1999), nhefs.csv (Hernan and Robins 2020), pension_401k.csv (Chernozhukov and Hansen 2004) and penn_bonus.csv
+(Bilias 2000). STUDIES, in this script, names their columns.
 """
 
+import argparse
 import json
 import shlex
 import subprocess
@@ -33,6 +36,7 @@ STUDIES = {
     # Corson et al. 1992; Bilias 2000.
     "penn_bonus.csv -t tg -y log_weeks -x female:q6,agelt35:husd": {"4": (-0.085, -0.073, 0.036)},
 }
+"""Each level's published effect, as (lowest, highest, standard error)."""
 
 
 def causalcli(*args):
@@ -42,11 +46,14 @@ def causalcli(*args):
     return json.loads(ran.stdout)
 
 
-def main(folder, *fit_flags):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    args, fit_flags = parser.parse_known_args()
     for study, references in STUDIES.items():
         name, *flags = shlex.split(study)
         with tempfile.TemporaryDirectory() as scratch:
-            fitted = causalcli("fit", Path(folder, name), *flags, *fit_flags, "-o", Path(scratch, "model.pkl"))
+            fitted = causalcli("fit", args.folder / name, *flags, *fit_flags, "-o", Path(scratch, "model.pkl"))
         print(study)
         for level in fitted["levels"]:
             if level["level"] in references:
@@ -58,7 +65,7 @@ def main(folder, *fit_flags):
                 )
         print(" ", fitted["verdict"])
         remarks = [
-            each for each in causalcli("check", Path(folder, name), *flags)["checks"] if each["status"] != "pass"
+            each for each in causalcli("check", args.folder / name, *flags)["checks"] if each["status"] != "pass"
         ]
         for each in remarks:
             print(f"  check {each['name']}: {each['status']}. {each['finding']}")
@@ -66,4 +73,4 @@ def main(folder, *fit_flags):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -8,13 +8,12 @@ treatment, outcome, true_ite, true_cate_1 and split. As in the paper, PEHE is ta
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import CAUSALCLI
+from timing import CAUSALCLI, timed
 
 import causalcli
 
@@ -40,18 +39,7 @@ def small_effects(path, samples):
     """Look-alikes of one sample."""
     with tempfile.TemporaryDirectory() as folder:
         knobs = ["--effect-scale", "0.01", "--replications", str(samples), "--no-realism", "-q"]
-        command = [
-            *CAUSALCLI,
-            "simulate",
-            "--from",
-            path,
-            "--exclude",
-            "split",
-            *knobs,
-            "-o",
-            Path(folder, "like.parquet"),
-        ]
-        subprocess.run(command, check=True, capture_output=True)
+        timed(*CAUSALCLI, "simulate", "--from", path, "--exclude", "split", *knobs, "-o", Path(folder, "like.parquet"))
         split = pd.read_parquet(path)["split"]
         return [pd.read_parquet(each).assign(split=split) for each in sorted(Path(folder).iterdir())]
 

@@ -1,10 +1,10 @@
-"""Write cases with known effects on real covariates, in the layout that `accuracy.py --folder` reads.
+"""Write cases with known effects on real covariates, in the layout that accuracy.py reads.
 
     python benchmarks/shapes.py DATA CASES --set design
     python benchmarks/shapes.py DATA CASES --set held-out
 
 Each draw has new random functions of its world's kinds. The design set was in view while `auto` was built, and the
-held-out set was not. DATA holds the public tables that COVARIATES names; docs/accuracy.md credits them.
+held-out set was not. DATA holds these public tables, with these columns; docs/accuracy.md credits them.
 """
 
 import argparse
@@ -180,7 +180,10 @@ def draw(world, seed, data=None):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    tables = "\n".join(f"    {file}: {columns}" for file, columns in COVARIATES.values())
+    parser = argparse.ArgumentParser(
+        description=f"{__doc__}\n{tables}", formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", type=Path, help="the folder to write")
     parser.add_argument("--set", choices=SETS, default="held-out")

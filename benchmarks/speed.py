@@ -1,9 +1,9 @@
 """causalcli and its peers as whole processes, in turn, on the same files: read, fit, and predict 20,000 new rows.
 
-    python benchmarks/speed.py FOLDER --peer-python peers/bin/python
+    python benchmarks/speed.py FOLDER --peer-python PEER_PYTHON
 
-causalcli's figure is its `fit` process plus its `predict` process. See peers.py for the peers' environment.
-`--against` names another causalcli program, such as an earlier release, whose `auto` then runs too. With several
+causalcli's figure is its `fit` process plus its `predict` process. `run_peer.py --help` says how to install the
+peers. `--against` names another causalcli program, such as an earlier release, whose `auto` then runs too. With several
 `--seeds`, each has its own table, and the figures are medians, but for the error, which is a mean.
 """
 

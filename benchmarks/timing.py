@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CAUSALCLI = [Path(sys.executable).with_name("causalcli")]
-PEER_RUNNER = Path(__file__).with_name("peers.py")
+PEER_RUNNER = Path(__file__).with_name("run_peer.py")
 
 
 @dataclass(frozen=True)

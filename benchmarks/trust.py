@@ -12,6 +12,7 @@ import argparse
 from collections import defaultdict
 
 import numpy as np
+from draws import show_means
 
 from causalcli import workers
 from causalcli.decisions.allocation import allocate, gain_of
@@ -41,7 +42,8 @@ def fitted(args, table):
 
 
 def rates(title, tallies):
-    print(title + ": " + ", ".join(f"{name} {np.mean(hits):.1%}" for name, hits in tallies.items()), flush=True)
+    print(title, flush=True)
+    show_means(tallies)
 
 
 def covered(levels):
@@ -156,7 +158,7 @@ def econml(args):
             print(name, f"DRTester, {title}:", *figures)
 
 
-if __name__ == "__main__":
+def main():
     runs = {run.__name__.replace("_", "-"): run for run in (verdict, held_out, own_outcome, overlap, budget, econml)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", choices=runs)
@@ -165,6 +167,10 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=1500)
     parser.add_argument("--heterogeneity", type=float, nargs="+", default=[0.0, STRONG])
     parser.add_argument("--jobs", type=int)
-    arguments = parser.parse_args()
-    with workers.budget(arguments.jobs):
-        runs[arguments.run](arguments)
+    args = parser.parse_args()
+    with workers.budget(args.jobs):
+        runs[args.run](args)
+
+
+if __name__ == "__main__":
+    main()
