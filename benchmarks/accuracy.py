@@ -7,6 +7,7 @@ same draws. A peer competes in a case only if it has a score for each of those d
 """
 
 import argparse
+import sys
 import warnings
 from pathlib import Path
 
@@ -30,10 +31,12 @@ def own_score(draw, learner, jobs):
 
 
 def compared(case, scores, args):
-    by_draw = scores.pivot(index="draw", columns="peer", values="mpehe").dropna(axis="columns")
+    by_draw = scores.pivot(index="draw", columns="peer", values="mpehe")
+    for peer in by_draw.columns[by_draw.isna().any()]:
+        print(f"{case}: {peer} lacks some draws, and is left out.", file=sys.stderr)
     draws = [read_draw(args.folder, case, number) for number in by_draw.index]
     own = pd.DataFrame(own_score(draw, args.learner, args.jobs) for draw in draws).mean()
-    first, peers = draws[0], by_draw.mean()
+    first, peers = draws[0], by_draw.mean(skipna=False)
     levels = "dose" if first.fit_flags.get("dose") else first.truth.shape[1] + 1
     intervals = "coverage" in own and case not in NOISY_TRUTH
     return {
