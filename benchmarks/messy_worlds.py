@@ -170,6 +170,27 @@ def rates(rng):
     return cells.assign(outcome=(cells.outcome / cells.visitors).round(4))
 
 
+@world(flags={"count": "visitors"})
+def store_rates(rng):
+    """Whole stores are assigned, and each has a row with its share of buyers, in whole percent."""
+    table = pd.DataFrame({"format": rng.integers(3, size=150), "visitors": rng.integers(200, 2000, 150)})
+    given = coin(rng, 0.5, 150)
+    buyers = rng.binomial(table.visitors, rng.uniform(0.12, 0.28, 150) + 0.02 * given)
+    return table.assign(treatment=given, outcome=(buyers / table.visitors).round(2), effect=0.02)
+
+
+@world(flags={"count": "visitors"})
+def branch_means(rng):
+    """A row for each numbered branch and level, with its visitors' mean outcome. Good branches treat more of them."""
+    branch, given = np.divmod(np.arange(240), 2)
+    quality = rng.normal(size=120)
+    treated = rng.binomial(198, expit(quality))[branch] + 1
+    visitors = np.where(given, treated, 200 - treated)
+    outcome = quality[branch] + given + 5 * rng.normal(size=240) / np.sqrt(visitors)
+    table = pd.DataFrame({"branch": 1000 + 7 * branch, "format": branch % 3, "visitors": visitors})
+    return table.assign(treatment=given, outcome=outcome, effect=1.0)
+
+
 @world()
 def growing_rollout(rng):
     """The treated share and the outcome both grow, and only the order number tells the time."""
@@ -279,8 +300,8 @@ def tiny_level(rng):
 
 
 @world()
-def telling_gaps(rng):
-    """Those who withhold their income are treated more, and do better. The gap is typed as -999 or left empty."""
+def withheld_income(rng):
+    """Those who withhold their income are treated more, and do better. It is typed as -999 or left empty."""
     income, private = rng.normal(50, 10, 3000), coin(rng, 0.25, 3000) > 0
     table = people(rng, 3000).assign(income=np.where(private, np.where(coin(rng, 0.5, 3000), -999, np.nan), income))
     return finished(rng, table, coin(rng, expit(1.5 * private + (income - 50) / 20 * ~private)), 2.0 * private)

@@ -7,37 +7,28 @@ import numpy as np
 from causalcli.arrays import Floats, Ints
 from causalcli.notices import Notice
 from causalcli.study.data import Study
-from causalcli.study.hashing import row_hashes
 from causalcli.study.structure.dependence import clustered_notice
+from causalcli.study.structure.row_kinds import are_rates, row_kind
 
-ROWS = 20_000
+TARGET_ROWS = 20_000
+"""About how many rows the parts of all the table's rows come to."""
 FEWEST_PARTS, MOST_PARTS = 5, 60
 
 
 def as_people(study: Study, search: bool) -> tuple[Study, Ints, list[Notice]]:
     """The study that is estimated on, and the row that each of its rows came from. `search` allows clustering."""
     rows: Ints = np.arange(len(study))
-    notices = []
-    if _holds_means(study):
-        if study.ceiling is None and np.nanmin(study.y) >= 0 and np.nanmax(study.y) <= 1:
-            study, rows = _as_events(study)
-            notices = [Notice("rates", "Each outcome is read as the share of its --count with the event.", "note")]
-        elif search and study.cluster is None:
-            study = replace(study, cluster=rows)
-            notices = [clustered_notice("Each row's people share one outcome, as if it were their mean", rows)]
-    study, source = _dealt(study)
+    kind, notices = row_kind(study, [*study.x.T, *study.groupings]), []
+    rates = kind != "tally" and study.horizon is None and are_rates(study.y)
+    # Rates imply their people's spread. Other means, and the rates of groups, show it only from row to row.
+    if search and study.cluster is None and (kind == "group" or (kind == "mean" and not rates)):
+        study = replace(study, cluster=rows)
+        notices.append(clustered_notice("Each row holds the mean outcome of a group of people", rows))
+    if rates:
+        study, rows = _as_events(study)
+        notices.append(Notice("rates", "Each outcome is read as the share of its --count with the event.", "note"))
+    study, source = _split_at_random(study)
     return study, rows[source], notices
-
-
-def _holds_means(study: Study) -> bool:
-    """Whether each outcome is the mean of its row's people: like people at one level would not all agree."""
-    if study.count is None or study.count @ (study.count > 1) < study.people / 2:
-        return False
-    cell = np.unique(row_hashes(replace(study, y=np.zeros(len(study)), count=None)), return_inverse=True)[1]
-    value = np.unique(study.y, return_inverse=True)[1]
-    in_mixed_cells, with_common_values = (study.count @ (np.bincount(codes)[codes] > 1) for codes in (cell, value))
-    # A cell has several means if the table was also grouped by a column that is no covariate. Means seldom recur.
-    return bool(in_mixed_cells < study.people / 100 or with_common_values < study.people / 2)
 
 
 def _as_events(study: Study) -> tuple[Study, Ints]:
@@ -51,13 +42,13 @@ def _as_events(study: Study) -> tuple[Study, Ints]:
     return replace(split, y=np.where(split.observed, event, np.nan), binary=True), rows
 
 
-def _dealt(study: Study) -> tuple[Study, Ints]:
-    """Each row's people dealt at random to parts, as a row for each part; and the row that each came from.
+def _split_at_random(study: Study) -> tuple[Study, Ints]:
+    """Each row's people split at random into parts, as a row for each part; and the row that each came from.
 
     Folds are made of whole parts, so they are as independent as if every person had a row.
     """
     assert study.count is not None
-    parts = int(np.clip(ROWS // len(study), FEWEST_PARTS, MOST_PARTS))
+    parts = int(np.clip(TARGET_ROWS // len(study), FEWEST_PARTS, MOST_PARTS))
     counts = np.random.default_rng(0).multinomial(study.count.astype(np.int64), np.full(parts, 1 / parts))
     rows, part = np.nonzero(counts)
     return replace(_recounted(study, rows, counts[rows, part].astype(float)), part=part), rows

@@ -13,7 +13,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::causalcli.api.CausalWarning")
 
 QUICK = {"learner": "dr", "base": "linear"}
 # Where the outcome is no straight line, or the fault lay in auto itself.
-ON_AUTO = {"rare-events", "whales", "more-columns-than-rows", "survey", "skewed-confounder", "telling-gaps", "stores"}
+ON_AUTO = {
+    "rare-events",
+    "whales",
+    "more-columns-than-rows",
+    "survey",
+    "skewed-confounder",
+    "withheld-income",
+    "stores",
+}
 
 
 def drawn(name):
@@ -89,6 +97,19 @@ def test_rates_and_means_are_as_uncertain_as_their_people():
     stores = plain(300)
     means = fitted(stores.assign(customers=50), count="customers").summary["levels"][0]
     assert means["se"] == pytest.approx(fitted(stores).summary["levels"][0]["se"], rel=0.15)
+
+
+def test_rates_of_stores_that_were_assigned_whole_are_as_uncertain_as_the_stores():
+    stores = drawn("store-rates")
+    uncounted = fitted(stores, weight="visitors").summary["levels"][0]
+    for table in (stores, stores.assign(floor_area=np.random.default_rng(1).normal(size=len(stores)))):
+        summary = fitted(table, count="visitors").summary
+        assert codes(summary) == {"clustered", "rates"}
+        assert summary["levels"][0]["se"] == pytest.approx(uncounted["se"], rel=0.15)
+
+
+def test_counts_show_that_numbered_sites_confound():
+    assert fitted(drawn("branch-means"), count="visitors").summary["fixed_effects"] == ["branch"]
 
 
 def test_counts_give_what_their_rows_would():

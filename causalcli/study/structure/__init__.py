@@ -1,20 +1,21 @@
 """What a table's columns show of how it came about: the units that were assigned, and the sites that confound."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints
+from causalcli.arrays import Ints
 from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, names_identifier
 from causalcli.study.roles import stated_cluster
-from causalcli.study.structure.associations import Associations, split_by, typical_size, within_share
+from causalcli.study.structure.associations import Associations, typical_size, within_share
 from causalcli.study.structure.copies import joined_copies
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
 from causalcli.study.structure.groupings import calendar_cycles, hidden_periods, repeated_values
+from causalcli.study.structure.row_kinds import row_kind
 from causalcli.study.units import Units
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
@@ -26,7 +27,7 @@ STRUCTURAL = (IDENTIFIER, ABSORBED, ASSIGNED)
 """The reasons for leaving out a column that may still be adjusted for."""
 SMALL_GROUP = 25
 """Smaller groups cannot show an effect of their own."""
-FEWEST_CLUSTERS, FEW_ROWS = 30, 4
+FEWEST_CLUSTERS = 30
 MAX_MODELLED = 256
 """The categories of a column that every learner tells apart."""
 
@@ -62,15 +63,17 @@ def find_structure(
         if copies is not None:
             found.cluster = copies
             found.notices.append(clustered_notice("Some rows repeat another's outcome and covariates", copies))
-    covariates = (column(name) for name, covariate in learnt.items() if isinstance(covariate, Covariate))
-    evidence = Associations(units.level, units.y, _assigned_apart(covariates, units.count), found.cluster)
+    kind = row_kind(units, _describing_people(map(column, learnt), learnt))
+    evidence = Associations(
+        units.level, units.y, None if kind == "group" else units.count, kind == "tally", found.cluster
+    )
     if found.cluster_name and (periods := hidden_periods(column(found.cluster_name), evidence)) is not None:
         found.groupings[f"stretches of {found.cluster_name}"] = periods
     for name, covariate in learnt.items():
         if name not in found.covariates and name != found.cluster_name:
             _find_grouping(found, column(name), covariate, evidence)
     if stated and found.cluster is not None and within_share(found.cluster, units.level) > ONE_LEVEL:
-        _find_stated_sites(found, stated, isinstance(learnt.get(stated), Covariate), units)
+        _find_stated_sites(found, stated, isinstance(learnt.get(stated), Covariate), replace(evidence, cluster=None))
     if found.groupings:
         if found.cluster is None and options.cluster is None:
             _cluster_by_grouping(found, units.level)
@@ -79,14 +82,12 @@ def find_structure(
     return found
 
 
-def _assigned_apart(covariates: Iterable[Column], count: Floats | None) -> Floats | None:
-    """The counts, if like people are in several rows. Otherwise a row's people share a level, and are one witness."""
-    if count is None:
-        return None
-    cell: Ints = np.zeros(len(count), np.int64)
-    for column in covariates:
-        cell = split_by(cell, arrow.distinct(column.cells)[1] + 1)
-    return count if count @ (np.bincount(cell)[cell] > 1) >= count.sum() / 2 else None
+def _describing_people(columns: Iterable[Column], learnt: Mapping[str, Covariate | str]) -> Iterator[Ints]:
+    """The codes of the covariates, and of identifiers that repeat, such as a site's. A row's number is neither."""
+    for column in columns:
+        values, codes = arrow.distinct(column.cells)
+        if isinstance(learnt[column.name], Covariate) or len(values) < len(codes):
+            yield codes
 
 
 def _find_unit(
@@ -117,9 +118,6 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
         cycles = calendar_cycles(column, numeric)
         found.groupings |= {cycle: codes for cycle, codes in cycles.items() if evidence.predicts_level(codes)}
     codes = repeated_values(column, numeric)
-    if codes is not None and numeric and evidence.count is not None and typical_size(codes, None) < FEW_ROWS:
-        # A row's own people would pass for a site.
-        evidence = Associations(evidence.level, evidence.y, None, found.cluster)
     if codes is not None and (not numeric or evidence.jagged(codes)):
         groups, small = codes.max() + 1, typical_size(codes, evidence.count) < SMALL_GROUP
         only_codes = not numeric or (not dated and evidence.orderless(codes))
@@ -144,11 +142,10 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
             found.groupings[f"stretches of {name}"], found.covariates[name] = periods, ABSORBED
 
 
-def _find_stated_sites(found: Structure, name: str, is_covariate: bool, units: Units) -> None:
+def _find_stated_sites(found: Structure, name: str, is_covariate: bool, evidence: Associations) -> None:
     """Clusters within which levels vary can confound like any other site."""
     assert found.cluster is not None
-    small = typical_size(found.cluster, units.count) < SMALL_GROUP
-    evidence = Associations(units.level, units.y, units.count, None)
+    small = typical_size(found.cluster, evidence.count) < SMALL_GROUP
     if evidence.predicts_level(found.cluster) or (not small and evidence.predicts_outcome(found.cluster)):
         found.groupings[name] = found.cluster
         if is_covariate and small:

@@ -1,42 +1,46 @@
 """Whether a grouping of the rows goes with the level or the outcome, beyond chance. Groups are codes from 0."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from causalcli.arrays import Floats, Ints, centred_ranks
 
-SIGNIFICANT = 0.002
+P_VALUE = 0.002
 """Adjusting in vain costs a little precision, and failing to adjust costs the answer."""
-PLAIN = 1e-5
+JAGGED_P_VALUE = 1e-5
 LARGEST_SQUARE = 9.0
 """So that one step in a smooth curve does not make it jagged."""
 HEAP = 30
 """A value this many times as common as the usual one, in one row of this many or more, is a heap, such as no earnings
 or a top code. Its rows may be far more alike than others, and would make the rest of a smooth amount look jagged."""
 
+Counted = tuple[Floats, Floats | None]
+"""A value for each row, and how many observations each stands for."""
 
+
+@dataclass(frozen=True)
 class Associations:
-    def __init__(self, level: Ints, y: Floats, count: Floats | None, cluster: Ints | None) -> None:
-        self.level, self.y, self.count = level, y, count
-        # One row speaks for each cluster, whose others would only repeat it.
-        self.rows: Ints = np.arange(len(level)) if cluster is None else np.unique(cluster, return_index=True)[1]
+    level: Ints
+    y: Floats
+    count: Floats | None
+    """Each row's people, if they were assigned one by one."""
+    tallied: bool
+    """Whether their outcomes were counted one by one too. A mean is a single observation."""
+    cluster: Ints | None
 
     @cached_property
-    def ranks(self) -> Floats:
-        """Of the outcome, within each level so that the effect plays no part. A missing one is 0, their mean."""
-        ranks = np.zeros(len(self.y))
-        for level in range(self.level.max() + 1):
-            rows = np.flatnonzero((self.level == level) & ~np.isnan(self.y))
-            ranks[rows] = centred_ranks(self.y[rows], np.ones(len(rows)) if self.count is None else self.count[rows])
-        return ranks
+    def rows(self) -> Ints:
+        """One row stands for each cluster, whose others would only repeat it."""
+        return np.arange(len(self.y)) if self.cluster is None else np.unique(self.cluster, return_index=True)[1]
 
     def predicts_level(self, codes: Ints) -> bool:
-        return _chance(*self._spread(codes, self._indicators)) < SIGNIFICANT
+        return _p_value(*self._mean_square(codes, self._levels)) < P_VALUE
 
     def predicts_outcome(self, codes: Ints) -> bool:
-        return _chance(*self._spread(codes, [self.ranks])) < SIGNIFICANT
+        return _p_value(*self._mean_square(codes, self._ranks)) < P_VALUE
 
     def jagged(self, codes: Ints) -> bool:
         """Whether groups, in the order of their codes, differ from their neighbours by more than any smooth curve."""
@@ -45,37 +49,46 @@ class Associations:
         codes = np.where(heaps[codes], -1, codes)
         if not (codes[self.rows] >= 0).any():
             return False
-        tests = (self._spread(codes, values, bends=True) for values in (self._indicators, [self.ranks]))
-        # Neighbouring bends overlap, which halves their degrees of freedom.
-        return any(mean > 1.15 and _chance(mean, freedom / 2) < PLAIN for mean, freedom in tests)
+        tests = (self._mean_square(codes, values, differenced=True) for values in (self._levels, self._ranks))
+        # Neighbouring second differences overlap, which halves their degrees of freedom.
+        return any(mean > 1.15 and _p_value(mean, freedom / 2) < JAGGED_P_VALUE for mean, freedom in tests)
 
     def orderless(self, codes: Ints) -> bool:
         """Whether neighbours are hardly more alike than other groups, as with codes and unlike with amounts."""
-        values = [*self._indicators, self.ranks]
-        return self._spread(codes, values, True, np.inf)[0] - 1 > (self._spread(codes, values)[0] - 1) / 2
+        both = [*self._levels, *self._ranks]
+        return self._mean_square(codes, both, True, np.inf)[0] - 1 > (self._mean_square(codes, both)[0] - 1) / 2
 
     @cached_property
-    def _indicators(self) -> list[Floats]:
-        return [1.0 * (self.level == level) for level in range(1, self.level.max() + 1)]
+    def _levels(self) -> list[Counted]:
+        return [(1.0 * (self.level == level), self.count) for level in range(1, self.level.max() + 1)]
 
-    def _spread(
-        self, codes: Ints, columns: Sequence[Floats], bends: bool = False, largest: float = LARGEST_SQUARE
+    @cached_property
+    def _ranks(self) -> list[Counted]:
+        """Of the outcome, within each level so that the effect plays no part. A missing one is 0, their mean."""
+        ranks, count = np.zeros(len(self.y)), self.count if self.tallied else None
+        for level in range(self.level.max() + 1):
+            rows = np.flatnonzero((self.level == level) & ~np.isnan(self.y))
+            ranks[rows] = centred_ranks(self.y[rows], np.ones(len(rows)) if count is None else count[rows])
+        return [(ranks, count)]
+
+    def _mean_square(
+        self, codes: Ints, columns: Sequence[Counted], differenced: bool = False, largest: float = LARGEST_SQUARE
     ) -> tuple[float, float]:
-        """The mean square of the groups' standardised means, or of their bends, and its degrees of freedom.
+        """Of the groups' standardised means, or of their second differences; and its degrees of freedom.
 
         Rows with a negative code are left out.
         """
         rows = self.rows[codes[self.rows] >= 0]
-        codes, count = codes[rows], None if self.count is None else self.count[rows]
-        sizes = np.bincount(codes, count)
-        sizes, present = sizes[sizes > 0], sizes > 0
-        squares = []
-        for values in (column[rows] for column in columns):
+        codes, squares = codes[rows], []
+        for column, counts in columns:
+            values, count = column[rows], None if counts is None else counts[rows]
+            sizes = np.bincount(codes, count)
+            sizes, present = sizes[sizes > 0], sizes > 0
             values = values - np.average(values, weights=count)
             means = np.bincount(codes, values if count is None else values * count)[present] / sizes
             total, between = np.average(values**2, weights=count) * sizes.sum(), sizes @ means**2
             within = max(total - between, 1e-12) / max(sizes.sum() - len(sizes), 1)
-            if bends:
+            if differenced:
                 variance = within * (1 / sizes[:-2] + 4 / sizes[1:-1] + 1 / sizes[2:])
                 squares.append(np.minimum(np.diff(means, 2) ** 2 / variance, largest).sum() / max(len(sizes) - 2, 1))
             else:
@@ -110,7 +123,7 @@ def typical_size(codes: Ints, count: Floats | None) -> float:
     return float(np.median(np.bincount(codes, count)[codes]))
 
 
-def _chance(mean_square: float, freedom: float) -> float:
+def _p_value(mean_square: float, freedom: float) -> float:
     from scipy.special import chdtrc
 
     return float(chdtrc(freedom, mean_square * freedom)) if freedom > 0 else 1.0
