@@ -10,9 +10,9 @@ from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
 from causalcli.tables.names import quoted
 
-CONTRADICTED = 1e-4
+P_VALUE = 1e-4
 MATERIAL = 0.05
-"""Of a level's share, or of its standard deviation. In a large table, less is certain and does no harm."""
+"""Of a level's share, or of its standard deviation. A large table detects smaller departures, which do no harm."""
 
 
 def share_excesses(study: Study) -> list[tuple[float, Estimate]]:
@@ -32,16 +32,16 @@ def contradiction(study: Study, encoding: Encoding) -> str | None:
     if study.known_propensity is None:
         return None
     for label, (stated, excess) in zip(encoding.levels.labels, share_excesses(study), strict=True):
-        if excess.p_two_sided * study.n_levels < CONTRADICTED and abs(excess.value) > MATERIAL * stated:
+        if excess.p_two_sided * study.n_levels < P_VALUE and abs(excess.value) > MATERIAL * stated:
             return share_words(label, stated, excess)
     scan = CovariateScan(study)
     for level in range(int(study.n_levels == 2), study.n_levels):
         chance = study.known_propensity[:, level]
-        surprise = (study.level == level) - chance
-        test = ScoreTest.of(study, Signal(surprise, study.weight, np.full(len(study), np.mean(chance * (1 - chance)))))
+        residual = (study.level == level) - chance
+        test = ScoreTest.of(study, Signal(residual, study.weight, np.full(len(study), np.mean(chance * (1 - chance)))))
         for name, bins in zip(encoding.names, scan.bins, strict=True):
-            means = np.bincount(bins, study.weight * surprise) / np.bincount(bins, study.weight).clip(1e-300)
-            material = weighted_sd(means[bins], study.weight) > MATERIAL * weighted_sd(surprise, study.weight)
-            if material and test.across(bins) * study.n_levels * len(scan.bins) < CONTRADICTED:
-                return f"who gets {quoted(encoding.levels.labels[level])} depends on {quoted(name)}"
+            means = np.bincount(bins, study.weight * residual) / np.bincount(bins, study.weight).clip(1e-300)
+            material = weighted_sd(means[bins], study.weight) > MATERIAL * weighted_sd(residual, study.weight)
+            if material and test.across(bins) * study.n_levels * len(scan.bins) < P_VALUE:
+                return f"assignment to {quoted(encoding.levels.labels[level])} depends on {quoted(name)}"
     return None

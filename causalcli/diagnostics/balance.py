@@ -28,26 +28,29 @@ def balance(study: Study, inverse: Floats, name: Callable[[Feature], str]) -> li
     rows = sample_rows(len(study), SAMPLE, seed=0)
     study, inverse = study.take(rows), inverse[rows]
     weighted = study.weight * inverse
-    chance = _chance(study, weighted)
+    errors = _standard_errors(study, weighted)
     found = []
     for feature in features_of(study.x, study.categories):
         values = feature.of(study.x).astype(np.float64)
         if np.ptp(values) > 0:
             values -= np.average(values, weights=study.weight)
             values /= np.sqrt(np.average(values**2, weights=study.weight))
-            before, after = np.abs(_by_level(study, values, study.weight)), np.abs(_by_level(study, values, weighted))
-            excess = after - 3 * chance
+            before, after = (
+                np.abs(_level_means(study, values, study.weight)),
+                np.abs(_level_means(study, values, weighted)),
+            )
+            excess = after - 3 * errors
             found.append(
                 Imbalance(name(feature), float(before.max()), float(after.max()), max(float(excess.max()), 0.0))
             )
     return sorted(found, key=lambda each: (-each.beyond_chance, -each.after))
 
 
-def _by_level(study: Study, values: Floats, weight: Floats) -> Floats:
+def _level_means(study: Study, values: Floats, weight: Floats) -> Floats:
     return np.bincount(study.level, weight * values) / np.maximum(np.bincount(study.level, weight), 1e-300)
 
 
-def _chance(study: Study, weight: Floats) -> Floats:
+def _standard_errors(study: Study, weight: Floats) -> Floats:
     """Per level, the standard error of a weighted mean of standardised values, were clusters all alike inside."""
     if study.cluster is None:
         squares = np.bincount(study.level, weight**2 / study.people_per_row)

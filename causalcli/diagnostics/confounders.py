@@ -21,7 +21,7 @@ ROWS, CELLS = 20_000, 4_000_000
 MAX_STEPS = 80
 PER_COVARIATE, TOGETHER = 0.01, 0.05
 """The p-values under which covariates that predict the treatment are taken to predict the outcome too."""
-COSTLY = 0.04
+MIN_OVERLAP_COST = 0.04
 """Weaker covariates always stay. Leaving them out would gain little, and together they can confound much."""
 
 Predicts = Literal["neither", "treatment", "outcome", "both"]
@@ -59,10 +59,10 @@ def covariate_roles(study: Study, seed: int, every_row: bool = False) -> list[Ro
     owner, values = zip(*_terms(sample.x, sample.x, study.categories), strict=True)
     terms = _Terms(sample, np.array(owner), np.array(values))
     given = np.eye(study.n_levels)[sample.level].T
-    for_treatment = _forward(terms, given[1:] if len(given) == 2 else given, np.ones((1, len(sample))))
+    for_treatment = _forward_selection(terms, given[1:] if len(given) == 2 else given, np.ones((1, len(sample))))
     seen = np.flatnonzero(sample.observed)
     answered = _Terms(sample.take(seen), terms.owner, terms.values[:, seen])
-    for_outcome = _forward(answered, sample.y[None, seen], given[:, seen])
+    for_outcome = _forward_selection(answered, sample.y[None, seen], given[:, seen])
     of_treatment, of_outcome = (set(terms.owner[chosen].tolist()) for chosen in (for_treatment, for_outcome))
     cost = _overlap_costs(terms, for_treatment, given)
     suspects = sorted(of_treatment - of_outcome)
@@ -72,12 +72,13 @@ def covariate_roles(study: Study, seed: int, every_row: bool = False) -> list[Ro
         built = _terms(whole.x, sample.x, study.categories)
         tested = _Terms(whole, terms.owner[chosen], np.array([own for i, (_, own) in enumerate(built) if i in chosen]))
         of_outcome |= _also_of_outcome(
-            tested, suspects, [column for column in suspects if cost[column] >= COSTLY], seed
+            tested, suspects, [column for column in suspects if cost[column] >= MIN_OVERLAP_COST], seed
         )
     kinds: list[Predicts] = ["neither", "treatment", "outcome", "both"]
     roles = [kinds[(column in of_treatment) + 2 * (column in of_outcome)] for column in range(width)]
     return [
-        Role(role, own, role == "treatment" and own >= COSTLY) for role, own in zip(roles, cost.tolist(), strict=True)
+        Role(role, own, role == "treatment" and own >= MIN_OVERLAP_COST)
+        for role, own in zip(roles, cost.tolist(), strict=True)
     ]
 
 
@@ -93,10 +94,10 @@ def _terms(x: Floats, sample: Floats, categories: tuple[int, ...]) -> Iterator[t
             yield from ((feature.column, shape.astype(np.float32)) for shape in shapes)
 
 
-def _forward(terms: _Terms, targets: Floats, known: Floats) -> Ints:
-    """Forward selection: terms that each predict one of the targets beyond `known` and the terms chosen before."""
+def _forward_selection(terms: _Terms, targets: Floats, known: Floats) -> Ints:
+    """The terms that each predict one of the targets beyond `known` and the terms chosen before."""
     study, root = terms.study, np.sqrt(terms.study.weight)
-    left, targets = _beyond(terms.values * root, known * root), _beyond(targets * root, known * root)
+    left, targets = _residuals(terms.values * root, known * root), _residuals(targets * root, known * root)
     least, chosen = 1e-6 * np.einsum("tn,tn->t", left, left) + 1e-9, []
     needed = -NormalDist().inv_cdf(0.025 / len(left) / len(targets))
     for _ in range(min(MAX_STEPS, len(study) // 10)):
@@ -137,10 +138,10 @@ def _also_of_outcome(terms: _Terms, suspects: list[int], costly: list[int], seed
         """Of the outcome along the direction in which they move each level's chance. That is what leaves a bias."""
         own = terms.values[terms.of(columns)] * root
         others = np.vstack([np.delete(terms.values, terms.of(columns), axis=0) * root, root])
-        pushes = given[1:] * root - _beyond(given[1:] * root, _beyond(own, others))
+        pushes = given[1:] * root - _residuals(given[1:] * root, _residuals(own, others))
         values = np.vstack([study.y * root, pushes, *([pushes * (given[1:] - given[0])] * by_level)])
         for rows in given > 0:  # Level by level, or the others' interactions with the level would pass for theirs.
-            values[:, rows] = _beyond(values[:, rows], others[:, rows])
+            values[:, rows] = _residuals(values[:, rows], others[:, rows])
         left, *directions = values
         strongest = max(abs(_z(direction * left / study.weight, study)) for direction in directions)
         return 2 * NormalDist().cdf(-strongest) * len(directions)
@@ -167,7 +168,7 @@ def _used_by_trees(study: Study, columns: list[int], seed: int) -> set[int]:
     return found
 
 
-def _beyond(values: Floats, known: Floats) -> Floats:
+def _residuals(values: Floats, known: Floats) -> Floats:
     """What least squares on the rows of `known` leaves of each row of `values`."""
     known = known / np.linalg.norm(known, axis=1, keepdims=True).clip(1e-300)
     return values - np.linalg.lstsq(known @ known.T, known @ values.T, rcond=1e-10)[0].T @ known

@@ -86,6 +86,12 @@ def outside(profile: Profile, x: Floats) -> Bools:
     return np.logical_or.reduce((x < profile.low) | (x > profile.high) | (np.isnan(x) & ~profile.has_missing), axis=1)
 
 
+def distance_outside(profile: Profile, x: Floats) -> Floats:
+    """By how many standard deviations a row's farthest value lies beyond the training range."""
+    beyond = np.maximum(profile.low - x, x - profile.high)
+    return np.max(beyond, axis=1, initial=0, where=np.isfinite(beyond))
+
+
 def bin_counts(values: Floats, edges: Floats) -> Ints:
     bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
     return np.bincount(bins, minlength=len(edges) + 2)
@@ -116,9 +122,3 @@ def _decile_edges(values: Floats) -> Floats:
     # Only roughly halfway: beside a known value, such as 0, the exact middle would give one row's value away.
     step = 2 ** np.floor(np.log2((high - low) / 2))
     return np.unique(np.round((low + high) / 2 / step) * step)
-
-
-def distance_outside(profile: Profile, x: Floats) -> Floats:
-    """By how many standard deviations a row's farthest value lies beyond the training range."""
-    beyond = np.maximum(profile.low - x, x - profile.high)
-    return np.max(beyond, axis=1, initial=0, where=np.isfinite(beyond))

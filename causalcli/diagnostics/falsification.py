@@ -1,4 +1,4 @@
-"""Effects that must be zero: of a made-up treatment, and on an outcome that the treatment cannot have changed."""
+"""Effects that must be zero: of a placebo treatment, and on an outcome that the treatment cannot have changed."""
 
 from dataclasses import replace
 
@@ -35,8 +35,8 @@ def placebo_effects(design: Design, seed: int) -> tuple[list[Estimate], list[Not
     placebo = replace(study, level=level.astype(study.level.dtype), count=None, part=None)
     effects = average_effects(design_of(Task(placebo, LearnOptions(seed=seed))))
     message = (
-        "A made-up treatment shows an effect. That happens by chance in one run of twenty: if another --seed"
-        " shows it too, even the confounding that was found is not removed, and the effects are biased."
+        "A placebo treatment shows an effect, which happens by chance in one run of twenty. If another --seed"
+        " shows it too, the adjustment fails to remove the measured confounding, and the effects are biased."
     )
     return effects, [Notice("placebo-effect", message)] if any_effect(effects) else []
 

@@ -17,6 +17,7 @@ from causalcli.errors import DataError
 from causalcli.notices import Notice
 from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
+from causalcli.study.structure.dependence import MIN_EXPECTED
 from causalcli.tables.names import listed, quoted
 
 SUSPECT = 0.9
@@ -24,8 +25,6 @@ SUSPECT = 0.9
 SUSPECT_OF_RANKS = 0.98
 ROWS_PER_LEVEL = 500
 OUTCOME_ROWS = 3000
-# With fewer disagreements due by chance, agreement proves nothing.
-FEWEST_DUE = 10
 MOST_BANDS = 20
 
 
@@ -47,6 +46,39 @@ def leaks(study: Study, encoding: Encoding | None = None) -> list[Leak]:
     return sorted(found, key=lambda leak: (not leak.total, -leak.strength))
 
 
+def refuse_leaks(study: Study, encoding: Encoding) -> list[Notice]:
+    """Refuse a covariate that fixes the treatment or copies the outcome. Warn of one that comes close."""
+    found = leaks(study, encoding)
+    if total := [leak for leak in found if leak.total]:
+        raise DataError(f"{leak_finding(encoding, total)} No effect can be estimated. {leak_remedy(encoding, total)}")
+    return [Notice("leak", f"{leak_finding(encoding, found)} {leak_remedy(encoding, found)}")] if found else []
+
+
+def leak_finding(encoding: Encoding, found: Sequence[Leak]) -> str:
+    if parts := [quoted(encoding.names[leak.column]) for leak in found if leak.of == "formula"]:
+        return f"The outcome is computed from {listed(parts, 10)}, so adjusting for them removes any effect."
+    verbs = {
+        ("treatment", True): "fixes the treatment in every row",
+        ("treatment", False): "predicts a level of the treatment almost perfectly",
+        ("outcome", True): "copies the outcome",
+        ("band", True): "is the outcome cut into ranges",
+        ("outcome", False): "almost perfectly predicts the outcome, or whether it has its commonest value",
+    }
+    return listed((f"{quoted(encoding.names[leak.column])} {verbs[leak.of, leak.total]}" for leak in found), 5) + "."
+
+
+def leak_remedy(encoding: Encoding, found: Sequence[Leak]) -> str:
+    flag = "--exclude " + shlex.quote(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
+    if found[0].of == "formula":
+        return f"Leave out those that were recorded after treatment. To leave out all of them: {flag}."
+    unit = shlex.quote(encoding.names[found[0].column])
+    assigned = (
+        f" If it names groups that were assigned whole, give --cluster {unit}."
+        " If it decided the treatment, no rows are comparable."
+    ) * (found[0].of == "treatment")
+    return f"If it was recorded after treatment, leave it out: {flag}.{assigned}"
+
+
 def _treatment_leaks(study: Study) -> list[Leak]:
     random = np.random.default_rng(0)
     members = (np.flatnonzero(study.level == level) for level in range(study.n_levels))
@@ -55,13 +87,13 @@ def _treatment_leaks(study: Study) -> list[Leak]:
         # Rows of one cluster share covariates and often a level, which is no leak.
         rows = rows[np.sort(np.unique(study.cluster[rows], return_index=True)[1])]
     counts = np.bincount(study.level[rows], minlength=study.n_levels)
-    due = 2 * counts * (1 - counts / len(rows))
+    expected = 2 * counts * (1 - counts / len(rows))
     found = []
     for column, values in enumerate(study.x[rows].T):
         level = study.level[rows][np.argsort(values, kind="stable")]
         changes = np.flatnonzero(level[1:] != level[:-1])
         seen = np.bincount(np.append(level[changes], level[changes + 1]), minlength=study.n_levels)
-        strength = float(np.max(1 - seen / due.clip(1), initial=0, where=due >= FEWEST_DUE))
+        strength = float(np.max(1 - seen / expected.clip(1), initial=0, where=expected >= MIN_EXPECTED))
         total = _fixes_level(study, column, rows, beyond_chance=strength > 0.5)
         if total or strength >= SUSPECT:
             found.append(Leak(column, "treatment", 1.0 if total else strength, total))
@@ -86,12 +118,12 @@ def _outcome_leaks(study: Study) -> list[Leak]:
     values, rank, counts = np.unique(y, return_inverse=True, return_counts=True)
     # Ranks tame outliers. A covariate may also tell only whether the outcome has its usual value, such as zero.
     views = np.array([(np.cumsum(counts) - counts / 2)[rank], y == values[counts.argmax()]])
-    due = 2 * len(y) * views.var(axis=1)
-    varied = 2 * int(np.count_nonzero(study.y != values[counts.argmax()])) >= FEWEST_DUE
+    expected = 2 * len(y) * views.var(axis=1)
+    varied = 2 * int(np.count_nonzero(study.y != values[counts.argmax()])) >= MIN_EXPECTED
     found = []
     for column, covariate in enumerate(study.x[rows].T):
         seen = (np.diff(views[:, np.argsort(covariate, kind="stable")]) ** 2).sum(axis=1)
-        strengths = np.where(due >= FEWEST_DUE, 1 - seen / due.clip(1), 0)
+        strengths = np.where(expected >= MIN_EXPECTED, 1 - seen / expected.clip(1), 0)
         # A rare outcome may hardly occur in the sample, so try every column whose sample does not rule it out.
         total = varied and _copies(covariate, y) and _copies(study.x[:, column], study.y)
         # Totals of many people have so little noise that any strong covariate may part them.
@@ -123,7 +155,7 @@ def _bands(covariate: Floats, y: Floats) -> bool:
     """Whether each of its few values has a stretch of the outcome to itself, and those meet as cuts of one scale do."""
     present = ~np.isnan(covariate)
     values, counts = np.unique(covariate[present], return_counts=True)
-    if not 2 <= len(values) <= MOST_BANDS or counts.sum() - counts.max() < FEWEST_DUE:
+    if not 2 <= len(values) <= MOST_BANDS or counts.sum() - counts.max() < MIN_EXPECTED:
         return False
     y, band = _sorted_by(y[present], covariate[present])
     cuts, distinct = np.flatnonzero(np.diff(band)), np.unique(y)
@@ -139,36 +171,3 @@ def _bands(covariate: Floats, y: Floats) -> bool:
 def _sorted_by(values: Floats, other: np.ndarray) -> tuple[Floats, np.ndarray]:
     order = np.argsort(values)
     return np.nan_to_num(values[order], nan=np.inf), other[order]
-
-
-def refuse_leaks(study: Study, encoding: Encoding) -> list[Notice]:
-    """Refuse a covariate that fixes the treatment or copies the outcome. Warn of one that comes close."""
-    found = leaks(study, encoding)
-    if total := [leak for leak in found if leak.total]:
-        raise DataError(f"{leak_finding(encoding, total)} No effect can be estimated. {leak_remedy(encoding, total)}")
-    return [Notice("leak", f"{leak_finding(encoding, found)} {leak_remedy(encoding, found)}")] if found else []
-
-
-def leak_finding(encoding: Encoding, found: Sequence[Leak]) -> str:
-    if parts := [quoted(encoding.names[leak.column]) for leak in found if leak.of == "formula"]:
-        return f"The outcome is computed from {listed(parts, 10)}, with nothing left for the treatment to change."
-    verbs = {
-        ("treatment", True): "fixes the treatment in every row",
-        ("treatment", False): "all but gives away a level of the treatment",
-        ("outcome", True): "copies the outcome",
-        ("band", True): "only says in which range the outcome lies",
-        ("outcome", False): "all but gives away the outcome, or whether it has its usual value",
-    }
-    return listed((f"{quoted(encoding.names[leak.column])} {verbs[leak.of, leak.total]}" for leak in found), 5) + "."
-
-
-def leak_remedy(encoding: Encoding, found: Sequence[Leak]) -> str:
-    flag = "--exclude " + shlex.quote(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
-    if found[0].of == "formula":
-        return f"Leave out those that were recorded after treatment, from: {flag}."
-    unit = shlex.quote(encoding.names[found[0].column])
-    assigned = (
-        f" If it names groups that were assigned whole, give --cluster {unit}."
-        " If it decided the treatment, no rows are comparable."
-    ) * (found[0].of == "treatment")
-    return f"If it was recorded after treatment, leave it out: {flag}.{assigned}"

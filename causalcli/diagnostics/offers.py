@@ -15,11 +15,11 @@ from causalcli.study.encoding import Encoding
 
 WEAK = 10.0
 """Staiger and Stock's limit on the first stage's F."""
-PLAINLY = 0.001
-REVERSAL_REMEDY = "Compliers of both kinds would cancel. Fit each part of the table on its own."
+REVERSAL_P_VALUE = 0.001
+REVERSAL_REMEDY = "That violates monotonicity. Fit those rows and the others separately."
 UNTESTABLE = (
-    "No table can show that the offer reaches the outcome only through the treatment, that it puts nobody off the"
-    " treatment, or that it was random given the covariates. The answer rests on all three."
+    "Three assumptions cannot be checked: that the instrument affects the outcome only through the treatment, that"
+    " there are no defiers, and that it is as good as random given the covariates."
 )
 
 
@@ -30,12 +30,12 @@ def offer_strength(design: Instrumented) -> tuple[Estimate, float]:
 
 
 def reversal(first_stage: Design, encoding: Encoding) -> str:
-    """Where the offer moves uptake the other way, as it cannot if it puts nobody off; empty if nowhere."""
+    """Where the offer moves uptake the other way, as it cannot without defiers; empty if nowhere."""
     assert isinstance(first_stage, Unconfounded)
     sign = np.sign(Comparison(first_stage, 1).effect.value)
     against = sign * contrasts(first_stage.means)[:, 0] < 0  # Out of fold, so these rows can test it.
     (moved,) = group_effects(first_stage, np.flatnonzero(against))
-    if not (sign * moved.value < 0 and moved.p_two_sided < PLAINLY):
+    if not (sign * moved.value < 0 and moved.p_two_sided < REVERSAL_P_VALUE):
         return ""
     return (
         f"The offer moves uptake the other way, by {moved.value:.2f}, for {against.mean():.0%} of rows"

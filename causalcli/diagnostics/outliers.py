@@ -1,4 +1,4 @@
-"""The rows that an average effect would rest on."""
+"""Outlying outcomes that dominate the average effects."""
 
 import math
 
@@ -11,8 +11,8 @@ from causalcli.tables.names import counted
 DOMINANT = 0.5
 """The share of the outcome's variance that outliers may hold before they are named."""
 OUTLIER_REMEDY = (
-    "No row's effect rests on that, but the averages include it."
-    " If it is a slip or a code, correct it or give --missing."
+    "The average effects include it, and the rows' effects use a capped value."
+    " If it is a typing error or a code for unknown, correct it or name it with --missing."
 )
 
 

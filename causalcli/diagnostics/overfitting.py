@@ -1,4 +1,4 @@
-"""Where another tool's predicted effects were fitted, as far as they show it."""
+"""Whether predicted effects were fitted on the rows that they are evaluated on."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from causalcli.inference.calibration import tracking_p_value
 from causalcli.inference.score_tests import CovariateScan, ScoreTest, simes
 from causalcli.nuisance.task import Target, Task
 
-PLAINLY = 5e-5
-CONFIRMED = 0.02
+STRONG_P_VALUE = 5e-5
+CONFIRMING_P_VALUE = 0.02
 
 
 def saw_own_outcomes(design: Design, task: Task, effects: Floats) -> bool:
@@ -17,17 +17,17 @@ def saw_own_outcomes(design: Design, task: Task, effects: Floats) -> bool:
     study, scan = design.study, CovariateScan(design.study)
     for level, predicted in enumerate(effects.T, 1):
         signal = design.signal(level)
-        if tracking_p_value(study, signal, predicted) > PLAINLY:
+        if tracking_p_value(study, signal, predicted) > STRONG_P_VALUE:
             continue
         # Held-out effects are a function of the covariates, which a copy learns with ease.
         copy = task.regress("copy", [Target(predicted, kind="outcome")]).values[:, 0]
         faithful = np.var(predicted - copy) < 0.05 * np.var(predicted)
-        if not faithful and tracking_p_value(study, signal, predicted - copy) < PLAINLY**2:
+        if not faithful and tracking_p_value(study, signal, predicted - copy) < STRONG_P_VALUE**2:
             return True
         # And effects that varied so plainly would show in a covariate, or to a model that is fitted here.
         own = task.prepared.regress("effect", [Target(signal.values[study.observed])])
         honest = tracking_p_value(study, signal, task.for_everybody(own)[:, 0], task.folds)
-        if min(honest, simes(scan.p_values(ScoreTest.of(study, signal)))) > CONFIRMED:
+        if min(honest, simes(scan.p_values(ScoreTest.of(study, signal)))) > CONFIRMING_P_VALUE:
             return True
     return False
 
@@ -40,4 +40,4 @@ def differ_by_fold(effects: Floats, folds: Ints) -> bool:
     spreads = (
         np.bincount(folds, each - each.mean()) ** 2 @ (1 / sizes) / each.var() for each in effects.T if np.ptp(each)
     )
-    return any(chdtrc(len(sizes) - 1, spread) < PLAINLY for spread in spreads)
+    return any(chdtrc(len(sizes) - 1, spread) < STRONG_P_VALUE for spread in spreads)

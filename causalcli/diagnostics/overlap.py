@@ -18,7 +18,7 @@ SAMPLE = 20_000
 POOR_OVERLAP = 0.02
 """The share of a table's rows that may be unsupported at a level before that is pointed out."""
 NO_SUPPORT = 0.1
-"""Likewise, before an average over those rows is a guess."""
+"""Likewise, before an average over those rows is extrapolation."""
 THIN_WEIGHTS = 0.2
 """The effective share of a level's rows under which its weights are pointed out."""
 
@@ -67,21 +67,21 @@ def unsupported_finding(study: Study, encoding: Encoding, unsupported: Bools, ov
     noun, labels = "A dose near" if study.scale else "Level" if study.uptake is None else "The offer", encoding.assigned
     sentences = [
         f"{noun} {quoted(labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
-        f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} count as"
-        f" {overlaps[level].effective_rows:,.0f} after weighting."
+        f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} have an"
+        f" effective sample size of {overlaps[level].effective_rows:,.0f}."
         for level in poor[:2]
     ]
     others = [f"{quoted(labels[level])} ({overlaps[level].unsupported_share:.0%})" for level in poor[2:]]
-    return " ".join(sentences + ([f"Likewise {listed(others, 50)}."] if others else []))
+    return " ".join(sentences + ([f"The same holds for {listed(others, 50)}."] if others else []))
 
 
 def thin_finding(encoding: Encoding, overlaps: Sequence[Overlap]) -> str:
     thin = [
-        f"{quoted(label)} ({counted(each.rows)} count as {each.effective_rows:,.0f})"
+        f"{quoted(label)} ({counted(each.rows)}, effective sample size {each.effective_rows:,.0f})"
         for label, each in zip(encoding.assigned, overlaps, strict=True)
         if each.effective_rows < THIN_WEIGHTS * (each.rows - each.missing_outcomes)
     ]
-    return f"A few heavily weighted rows stand for {listed(thin)}." if thin else ""
+    return f"A few rows carry most of the weight in {listed(thin)}." if thin else ""
 
 
 def mostly_where(study: Study, encoding: Encoding, marked: Bools) -> str:

@@ -41,7 +41,7 @@ class Doses(NormalNoise):
 
 
 class LinearDose(Doses):
-    """Doses whose effect grows in step with one uniform covariate."""
+    """Doses whose effect is proportional to one uniform covariate."""
 
     def units(self, rng: Generator, rows: int) -> Cohort:
         x = uniform_covariates(rng, rows, 1)
@@ -49,7 +49,7 @@ class LinearDose(Doses):
 
 
 class Hazard(Doses):
-    """Doses whose effect bends with the length of five normal covariates."""
+    """Doses whose effect is nonlinear in the norm of five normal covariates."""
 
     def units(self, rng: Generator, rows: int) -> Cohort:
         x = normal_covariates(rng, rows, 5)

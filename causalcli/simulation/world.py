@@ -55,7 +55,7 @@ class World:
 def check_knobs(subject: str, knobs: Mapping[str, Any], usable: Sequence[str]) -> None:
     for knob, value in knobs.items():
         if knob not in usable:
-            raise UsageError(f"{subject} cannot use {flag(knob)}. Its knobs are {', '.join(map(flag, usable))}.")
+            raise UsageError(f"{subject} cannot use {flag(knob)}. Its options are {', '.join(map(flag, usable))}.")
         if knob in LIMITS and not LIMITS[knob][0] <= value <= LIMITS[knob][1]:
             raise UsageError("{} must be between {:,.0f} and {:,.0f}.".format(flag(knob), *LIMITS[knob]))
 

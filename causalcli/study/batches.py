@@ -54,24 +54,26 @@ class CovariateBatches:
         self.dose: str | None = None
         """A column to read each row's own dose from."""
         self.costs: list[str] = []
+        """Columns to read each row's costs from."""
 
     def __iter__(self) -> Iterator[tuple[pa.Table, Floats]]:
         return ((batch.kept, batch.x) for batch in self.in_full())
 
     def in_full(self) -> Iterator[Batch]:
         rows, table = range(0), self.table
-        for batch in table.batches(
-            [*self.keep, *self.costs, *filter(None, [*self.names, self.dose])] or table.columns[:1], self._rows
-        ):
+        read = [*self.costs, *filter(None, [*self.names, self.dose])]
+        for batch in table.batches([*self.keep, *read] or table.columns[:1], self._rows):
             rows = range(rows.stop, rows.stop + batch.num_rows)
             x = np.empty((len(rows), len(self.names)), np.float32)
-            columns = (Column(name, arrow.whole(batch[name]), table, rows) if name else None for name in self.names)
-            self.encoding.encode(columns, x, self.novelties, self._unseen_as)
+            column = {name: Column(name, arrow.whole(batch[name]), table, rows) for name in read}
+            self.encoding.encode(
+                (column[name] if name else None for name in self.names), x, self.novelties, self._unseen_as
+            )
             if self._seen:
                 counts = np.count_nonzero(((x < self._seen[0]) | (x > self._seen[1])) & np.isfinite(x), axis=0)
                 self.novelties.out_of_range += Counter(dict(zip(self.encoding.names, counts.tolist(), strict=True)))
-            dose = self._doses(Column(self.dose, arrow.whole(batch[self.dose]), table, rows)) if self.dose else None
-            costs = [costs_in(Column(name, arrow.whole(batch[name]), table, rows)) for name in self.costs]
+            dose = self._doses(column[self.dose]) if self.dose else None
+            costs = [costs_in(column[name]) for name in self.costs]
             yield Batch(batch.select(self.keep), x, dose, np.reshape(costs, (len(costs), len(x))).T)
 
     def _doses(self, column: Column) -> Floats:

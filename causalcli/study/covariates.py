@@ -107,11 +107,11 @@ def learn_covariate(column: Column, categorical: bool, chosen: bool) -> Covariat
         return "empty"
     if len(known) == len(values) and known.min() == known.max():
         return "constant"
-    if kind == "number" and not chosen and _counts_rows(values):
+    if kind == "number" and not chosen and _is_row_number(values):
         return IDENTIFIER
     if kind == "number" and ((known == 0) | (known == 1)).all():
         draft = replace(draft, kind="flag")
-    if draft.kind in ("number", "date") and (reason := _few_rows_apart(known, len(values))):
+    if draft.kind in ("number", "date") and (reason := _too_few_differ(known, len(values))):
         return reason
     if kind in ("number", "flag"):
         draft = replace(draft, notation=column.table.notation(column.name))
@@ -138,16 +138,16 @@ def _kind(column: Column) -> Kind:
     cells = {cell: count for cell, count in cells.items() if not column.is_missing(cell)}
     if are_flags(map(spellings.key, cells)):
         return "flag"
-    if _prevail([cell for cell in cells if readings(cell)], cells):
+    if _are_usual([cell for cell in cells if readings(cell)], cells):
         return "number"
-    if _prevail([cell for cell in cells if dates.is_date(cell)], cells):
+    if _are_usual([cell for cell in cells if dates.is_date(cell)], cells):
         return "date"
     _refuse_units(column, cells)
     return "category"
 
 
-def _prevail(fitting: list[str], cells: dict[str, int]) -> bool:
-    """Whether the other cells are strays: they are the fewer rows, or a few words among many different values."""
+def _are_usual(fitting: list[str], cells: dict[str, int]) -> bool:
+    """Whether the other cells are exceptions: a minority of the rows, or a few words among many different values."""
     most_rows = 2 * sum(cells[cell] for cell in fitting) > sum(cells.values())
     return most_rows or len(fitting) >= 10 * (len(cells) - len(fitting))
 
@@ -168,8 +168,8 @@ def _with_categories(column: Column) -> Covariate | str:
     repeats = np.bincount(codes[codes >= 0])
     if repeats[repeats >= MIN_CATEGORY_ROWS].sum() < repeats.sum() / 4:
         return IDENTIFIER
-    codes, labels = column.labels()
-    counts = np.bincount(codes[codes >= 0], minlength=len(labels)).tolist()
+    spelled = column.rows_by_label()
+    labels, counts = list(spelled), list(spelled.values())
     rows: Counter[str] = Counter()
     for family in spellings.families(labels, counts, column.decimal):
         head = family[0]
@@ -189,13 +189,13 @@ def _mostly_distinct(column: Column) -> bool:
     return many > 0.9 * len(column.cells) if column.name.lower().endswith("index") else many > len(column.cells) / 4
 
 
-def _counts_rows(values: Floats) -> bool:
+def _is_row_number(values: Floats) -> bool:
     """Whole numbers, all different, and too close together for a measurement."""
     dense = np.ptp(values) < len(values) * (2 if len(values) >= 50 else 1) and (values[:100] % 1 == 0).all()
     return bool(dense and (values % 1 == 0).all() and len(np.unique(values)) == len(values))
 
 
-def _few_rows_apart(known: Floats, rows: int) -> str | None:
+def _too_few_differ(known: Floats, rows: int) -> str | None:
     """Like a rare category, such a column teaches nothing, and its centre and scale would give those rows away."""
     if len(known) < MIN_CATEGORY_ROWS:
         return "nearly empty"

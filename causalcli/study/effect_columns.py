@@ -73,7 +73,9 @@ def effects_in(columns: Iterable[Column]) -> Floats:
     effects = []
     for column in columns:
         effects.append(column.numbers())
-        column.refuse_any(np.isnan(effects[-1]), "is no effect. Fill it in, or remove the row.")
+        column.refuse_any(
+            np.isnan(effects[-1]), "is no effect. Every row needs a number here: fill it in, or remove the row."
+        )
     return np.array(effects).T
 
 

@@ -43,13 +43,13 @@ class Novelties:
         kinds = [
             (
                 "unseen-categories",
-                "Categories that training had seldom or never get the mean effect of those that it had",
+                "Some categories were rare or absent in training, so they get the effect of a typical category",
                 self.unseen,
             ),
             ("new-gaps", "Values are missing in columns that had none missing in training", self.newly_missing),
             (
                 "out-of-range",
-                "Values lie far beyond the training range, so their effects are guesses",
+                "Values lie far outside the training range, so their effects are extrapolated",
                 self.out_of_range,
             ),
         ]

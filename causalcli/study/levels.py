@@ -16,12 +16,11 @@ from causalcli.study.doses.scale import DoseScale
 from causalcli.tables import arrow, spellings
 from causalcli.tables.column import Column
 from causalcli.tables.names import counted, listed, normalize, quoted
-from causalcli.tables.numbers import FLAGS, MISSING_WORDS, number, readings
+from causalcli.tables.numbers import FLAGS, number, readings
 
 MAX_LEVELS = 50
 
 _CONTROL_WORDS = {"control", "none", "placebo", "untreated", "baseline", "no", "false"}
-_BINS = "If it is an amount, write it as numbers and give --dose."
 
 
 @stored("levels")
@@ -78,7 +77,9 @@ class Levels:
         for code, label in enumerate(labels):
             if found[code] < 0 and not column.is_missing(label):
                 known = listed(map(quoted, self.labels))
-                column.refuse_any(codes == code, f"is none of the model's levels ({known}). Correct it, or fit again.")
+                column.refuse_any(
+                    codes == code, f"is not one of the model's levels ({known}). Correct it, or fit again."
+                )
         return found[codes]
 
 
@@ -95,7 +96,9 @@ def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[No
     if options.exact_levels and options.merge_levels:
         raise UsageError("--exact-levels and --merge-levels contradict each other. Give one of them.")
     if options.bins is not None and (options.dose or options.at):
-        raise UsageError("--bins cuts a dose into levels, while --dose and --at keep it whole. Give one or the other.")
+        raise UsageError(
+            "--bins cuts a dose into levels, while --dose and --at keep it continuous. Give one or the other."
+        )
     if options.bins is not None:
         return _binned(column, options.bins, options.control)
     if options.dose or _many_numbers(column):
@@ -103,7 +106,8 @@ def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[No
     if options.at:
         raise UsageError("--at names doses, and this treatment is read as levels. Add --dose, or leave it out.")
     _refuse_many(column, len(arrow.distinct(column.cells)[0]), 20 * MAX_LEVELS)
-    rows, notices = _merged(_spelled(column, options.control), column, options)
+    spelled, notices = _rows_by_spelling(column, options)
+    rows, mergers = _merged(spelled, column, options)
     _refuse_many(column, len(rows), MAX_LEVELS)
     if len(rows) < 2:
         found = f"only the level {quoted(next(iter(rows)))}" if rows else "no values"
@@ -113,12 +117,8 @@ def learn_levels(column: Column, options: StudyOptions) -> tuple[Levels, list[No
     order = sorted(rows, key=lambda label: spellings.natural_order(label, column.decimal))
     control = _control({label: rows[label] for label in order}, values, column, options)
     labels = (control, *(label for label in order if label != control))
-    for label in labels:
-        if normalize(label) in MISSING_WORDS - {"none"} and options.control != label:
-            message = f"{quoted(label)} ({counted(rows[label])}) is read as a level. If it means unknown, name it with"
-            notices.append(Notice("level-like-missing", f"{message} --missing."))
     doses = tuple(values[label] for label in labels) if numeric and len(set(values.values())) == len(rows) else None
-    return Levels(labels, doses, exact=options.exact_levels), notices
+    return Levels(labels, doses, exact=options.exact_levels), notices + mergers
 
 
 def _many_numbers(column: Column) -> bool:
@@ -129,7 +129,7 @@ def _many_numbers(column: Column) -> bool:
 
 def _dosed(column: Column, options: StudyOptions) -> tuple[Levels, list[Notice]]:
     if options.exact_levels or options.merge_levels:
-        raise UsageError("--exact-levels and --merge-levels are about labels, and a dose has none. Leave them out.")
+        raise UsageError("--exact-levels and --merge-levels apply to labels, not to a dose. Leave them out.")
     control = None if options.control is None else typed_doses([options.control], "--control")[0]
     scale = learn_scale(column, control, typed_doses(options.at, "--at"))
     message = (
@@ -142,24 +142,31 @@ def _refuse_many(column: Column, count: int, limit: int) -> None:
     if count > limit:
         raise DataError(
             f"The treatment {quoted(column.name)} has {count:,} different values, and the limit is {MAX_LEVELS} levels."
-            f" {_BINS} Otherwise name another column with -t."
+            " If it is an amount, write it as numbers and give --dose. Otherwise name another column with -t."
         )
 
 
-def _spelled(column: Column, control: str | None) -> dict[str, int]:
-    """The rows of each spelling. Among numbers or yes and no, NA is missing; `none` is the absence of a dose."""
-    codes, labels = column.labels()
-    rows = dict(zip(labels, np.bincount(codes[codes >= 0], minlength=len(labels)).tolist(), strict=True))
-    real = {
-        label: count
-        for label, count in rows.items()
-        if not column.is_missing(label) or normalize(label) in ("none", normalize(control or ""))
-    }
-    plain = [label for label in real if readings(label) or normalize(label) in FLAGS]
-    if len(plain) < 2 or any(label not in plain and not column.is_missing(label) for label in real):
-        return rows
-    has_zero = any(spellings.key(label, column.decimal) in ("0", "no", "false") for label in plain)
-    return {label: real[label] for label in plain} if has_zero and normalize(control or "") != "none" else real
+def _rows_by_spelling(column: Column, options: StudyOptions) -> tuple[dict[str, int], list[Notice]]:
+    """Beside two other values, a word such as NA is missing unless it is the control. `none` is a level, or a zero."""
+    rows = column.rows_by_label()
+    others = [label for label in rows if not column.is_missing(label)]
+    numeric = all(readings(label) or normalize(label) in FLAGS for label in others)
+    if len(others) < 2 or (options.exact_levels and not numeric):
+        return rows, []
+    has_zero = numeric and any(spellings.key(label, column.decimal) in ("0", "no", "false") for label in others)
+    spared = {normalize(options.control or ""), *([] if has_zero else ["none"])}
+    absent = {label: rows.pop(label) for label in list(rows) if label not in others and normalize(label) not in spared}
+    if numeric or not absent:
+        return rows, []
+    message = (
+        f"Read as a missing value in {quoted(column.name)}: {_with_rows(absent)}."
+        " If that is a level, name it with --control or give --exact-levels."
+    )
+    return rows, [Notice("level-like-missing", message)]
+
+
+def _with_rows(rows: dict[str, int]) -> str:
+    return listed((f"{quoted(label)} ({counted(count)})" for label, count in rows.items()), MAX_LEVELS)
 
 
 def _merged(spelled: dict[str, int], column: Column, options: StudyOptions) -> tuple[dict[str, int], list[Notice]]:
@@ -187,12 +194,11 @@ def _merged(spelled: dict[str, int], column: Column, options: StudyOptions) -> t
 
 
 def _control(rows: dict[str, int], values: dict[str, float], column: Column, options: StudyOptions) -> str:
-    labels = list(rows)
-    choices = listed((f"{quoted(label)} ({counted(count)})" for label, count in rows.items()), MAX_LEVELS)
+    labels, choices = list(rows), _with_rows(rows)
     if options.control is not None:
         code = spellings.Lookup(labels, None, options.exact_levels).code(options.control)
         if code < 0:
-            raise DataError(f"--control {quoted(options.control)} is no level of {quoted(column.name)}: {choices}.")
+            raise DataError(f"--control {quoted(options.control)} is not a level of {quoted(column.name)}: {choices}.")
         return labels[code]
     all_positive = len(values) == len(labels) and min(values.values()) > 0
     lowest = min(values.values()) if all_positive else 0
@@ -222,11 +228,11 @@ def _binned(column: Column, bins: int, control: str | None) -> tuple[Levels, lis
         first = labels.index(control)
     elif control is not None:
         if named is None or not values[0] <= named <= values[-1]:
-            raise DataError(f"--control {quoted(control)} is neither a bin nor a dose in one: {listed(labels)}.")
+            raise DataError(f"--control {quoted(control)} is not in any bin. Choose one of {listed(labels)}.")
         first = int(np.searchsorted(edges, named))
     order = [first, *(other for other in range(len(labels)) if other != first)]
-    message = f"{quoted(column.name)} is cut into {len(labels)} levels, each with its upper end: {listed(labels)}."
+    message = f"{quoted(column.name)} is cut into {len(labels)} levels, each including its upper end: {listed(labels)}."
     notice = Notice("binned", message, "note")
     if len(labels) < bins:
-        notice = Notice("binned", f"{message} Too many rows share a value for {bins}.")
+        notice = Notice("binned", f"{message} There are fewer than {bins} because many rows share a value.")
     return Levels(tuple(labels[i] for i in order), tuple(doses[order].tolist()), tuple(edges)), [notice]

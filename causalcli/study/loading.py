@@ -194,18 +194,25 @@ def _covariates_of(
 def _modifiers(names: list[str], left_out: dict[str, str]) -> tuple[str, ...]:
     for name in names:
         if name in left_out:
-            raise DataError(f"--modifiers names {quoted(name)}, which is no covariate ({left_out[name]}). Take it out.")
+            raise DataError(
+                f"--modifiers names {quoted(name)}, which is no covariate ({left_out[name]}). Remove it from the list."
+            )
     return tuple(names)
 
 
 def _covariate_notices(covariates: Sequence[Covariate], left_out: dict[str, str], chosen: set[str]) -> list[Notice]:
     notices = []
     if unusable := [quoted(name) for name in left_out if name in chosen and left_out[name] == IDENTIFIER]:
-        message = f"Left out although -x names them, since nearly every row has its own text: {listed(unusable)}."
+        message = f"Left out although -x names them, since nearly every row has a different value: {listed(unusable)}."
         notices.append(Notice("identifier-left-out", message))
     if empty := [quoted(name) for name in left_out if name in chosen and left_out[name] == "empty"]:
-        message = f"Left out although -x names them, since they hold no value: {listed(empty)}."
-        notices.append(Notice("empty-left-out", f"{message} A formula has none until a spreadsheet has saved it."))
+        message = f"Left out although -x names them, since they are empty: {listed(empty)}."
+        notices.append(
+            Notice(
+                "empty-left-out",
+                f"{message} If they hold formulas, open the workbook in a spreadsheet and save it again.",
+            )
+        )
     if rare := [f"{quoted(c.name)} ({c.rare:.1%} of rows)" for c in covariates if c.rare]:
         message = (
             f"Categories with under {MIN_CATEGORY_ROWS} rows, or beyond the commonest {MAX_CATEGORIES:,},"

@@ -17,7 +17,7 @@ def learn_offer(offer: Column, treatment: Column, uptake: Levels) -> tuple[Level
     """The offer's control is 0 or no, or else the value with the lower uptake."""
     if len(uptake.labels) != 2 or uptake.scale or uptake.parts:
         raise DataError(
-            f"--instrument needs one treatment of two levels, and {quoted(treatment.name)} is not. Check -t."
+            f"--instrument needs one treatment of two levels, and {quoted(treatment.name)} is not one. Check -t."
         )
     taken = uptake.codes(treatment)
     codes, labels = offer.groups()

@@ -5,7 +5,7 @@ import numpy as np
 from causalcli.arrays import Floats
 
 MOST_OUTLIERS = 10
-LEAP = 3.0
+DISTANCE_RATIO = 3.0
 """Outliers are this many times as far from the median as every other value."""
 
 
@@ -16,8 +16,8 @@ def outlier_limit(y: Floats) -> tuple[float, float]:
     # Few among the values that differ from the median, so that rare events are no outliers.
     most = min(max(MOST_OUTLIERS, len(y) // 1000), int(np.count_nonzero(distances)) // 20)
     top = np.sort(np.partition(distances, len(y) - most - 1)[-most - 1 :])
-    leaps = np.flatnonzero(top[1:] > LEAP * top[:-1])
-    return centre, float(top[leaps[0]]) if len(leaps) else np.inf
+    jumps = np.flatnonzero(top[1:] > DISTANCE_RATIO * top[:-1])
+    return centre, float(top[jumps[0]]) if len(jumps) else np.inf
 
 
 def without_outliers(y: Floats) -> Floats:

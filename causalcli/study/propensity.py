@@ -71,7 +71,7 @@ def _share(text: str) -> float | None:
     except (ValueError, ZeroDivisionError):
         return None
     if not 0 < share < 1:
-        raise UsageError(f"--propensity has {quoted(text)}. A level's probability lies above 0 and below 1.")
+        raise UsageError(f"--propensity has {quoted(text)}. A level's probability must be above 0 and below 1.")
     return share
 
 
@@ -96,5 +96,7 @@ def _paired_by_name(names: list[str], levels: Levels) -> list[tuple[str, str]]:
 
 def _probabilities(column: Column) -> Floats:
     values = column.numbers()
-    column.refuse_any(~((values > 0) & (values < 1)), "is no probability above 0 and below 1, as --propensity needs.")
+    column.refuse_any(
+        ~((values > 0) & (values < 1)), "is not a probability. --propensity needs numbers above 0 and below 1."
+    )
     return values

@@ -54,7 +54,7 @@ def with_table_names(header: Header, options: StudyOptions, reason: str = "") ->
     for name in columns:
         if columns.count(name) > 1:
             flags = ["-t"] * treatments.count(name) + [f"--{flag}" for flag, own in named.items() if own == name]
-            raise UsageError(f"{quoted(name)} is given to two roles: {' and '.join(flags)}. Drop one.")
+            raise UsageError(f"{quoted(name)} is given to two roles: {' and '.join(flags)}. Give each its own column.")
     return replace(options, treatment=",".join(treatments), **named)
 
 
@@ -107,7 +107,8 @@ def _features_required(header: Header, barred: dict[str, str]) -> UsageError:
     flag = shlex.quote(",".join(names)) if printable and 0 < len(names) <= 100 else "all"
     return UsageError(
         "Name the covariates with -x, and leave out any column measured after treatment: no statistic can tell it"
-        f" from a confounder, and one ruins the answer.\nThe columns are {listed(map(quoted, names), 100)}."
+        " from a confounder, and adjusting for it biases the effects."
+        f"\nThe columns are {listed(map(quoted, names), 100)}."
         f"\nIf all of them were known before treatment, add: -x {flag}"
     )
 

@@ -46,24 +46,18 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
     level = levels.codes(*treatments)
     uptake = levels.uptake.codes(column(options.treatment)) if levels.uptake else level
     kept, notices = (level >= 0) & (uptake >= 0), []
-    if untreated := int((~kept).sum()):
-        lacking_words = "an offer or a treatment" if levels.uptake else "a treatment"
-        notices.append(Notice("no-treatment", f"Left out for lack of {lacking_words}: {counted(untreated)}."))
+    if unassigned := int((~kept).sum()):
+        needed = "an instrument or a treatment" if levels.uptake else "a treatment"
+        notices.append(Notice("no-treatment", f"Left out for lack of {needed}: {counted(unassigned)}."))
     if levels.scale and (far := kept & levels.scale.beyond(doses_in(treatments[0]))).any():
-        message = f"Left out for a dose far beyond all the others: {counted(int(far.sum()))}"
-        notices.append(
-            Notice("stray-doses", f"{message} (see {treatments[0].place(int(far.argmax()))}). Correct any slip.")
-        )
+        found = f"{counted(int(far.sum()))} (see {treatments[0].place(int(far.argmax()))})"
+        message = f"Left out for a dose far beyond all the others: {found}. If that is a typing error, correct it."
+        notices.append(Notice("stray-doses", message))
         kept &= ~far
-    y = np.full(len(level), np.nan)
+    y, weight, count = np.full(len(level), np.nan), np.ones(len(level)), np.ones(len(level))
     y[kept] = outcomes_in(column(options.outcome).where(kept))
-    weight, count = np.ones(len(level)), np.ones(len(level))
     if options.weight:
-        # A survey gives no weight to those who did not answer, and the others' weights already stand for them.
-        stated = column(options.weight).where(kept)
-        unanswered = np.isnan(y[kept]) & np.isnan(stated.numbers())
-        weight[kept] = 0
-        weight[np.flatnonzero(kept)[~unanswered]] = weights_in(stated.where(~unanswered))
+        weight[kept] = _survey_weights(column(options.weight).where(kept), y[kept])
     if options.count:
         count[kept] = counts_in(column(options.count).where(kept))
     weight *= count
@@ -88,18 +82,13 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
         y, event = within_horizon(y, event, level, weight, levels.labels, options.horizon)
     if np.ptp(y[observed]) == 0:
         raise DataError(
-            f"The outcome {quoted(options.outcome)} is {np.nanmax(y):g} in every row, so it shows no effect. Check -y."
+            f"The outcome {quoted(options.outcome)} is {np.nanmax(y):g} in every row, so nothing affects it. Check -y."
         )
-    lacking = np.bincount(level, count * ~observed).astype(int).tolist()
-    if found := [f"{counted(n)} of {quoted(label)}" for label, n in zip(levels.labels, lacking, strict=True) if n]:
-        found = [counted(sum(lacking))] if levels.scale or levels.uptake else found
-        causes = "the covariates, the offer and uptake" if levels.uptake else "the covariates and the level"
-        whom = "all compliers" if levels.uptake else "everybody"
-        message = f"The effects are for {whom}, taking {causes} to explain who has an outcome."
-        notices.append(Notice("no-outcome", f"The outcome is missing in {listed(found)}. {message}"))
+    if not observed.all():
+        notices.append(_missing_outcome_notice(np.bincount(level, count * ~observed), levels))
     weight, known = weight / weight.mean(), None
-    if shares := options.propensity:
-        known = known_propensity(shares, cache.table, lambda name: column(name).where(kept), levels, level, weight)
+    if stated := options.propensity:
+        known = known_propensity(stated, cache.table, lambda name: column(name).where(kept), levels, level, weight)
     dose = doses_in(treatments[0])[kept] if levels.scale else None
     taken = uptake[kept].astype(float) if levels.uptake else None
     return Units(kept, level, y, weight, cluster, known, count if options.count else None, dose, taken, event, notices)
@@ -119,24 +108,39 @@ def with_own_knots(cache: ColumnCache, levels: Levels, options: StudyOptions) ->
 
 
 def outcomes_in(column: Column) -> Floats:
-    """Yes and no count where they lead the column. Among numbers they are stray words."""
+    """Yes and no are read if the column starts with them. Among numbers they are refused."""
     column.refuse_dashes_for_zero()
     first = arrow.to_text(column.cells.drop_null()[:100]).to_pylist()
     flags = are_flags(cell for cell in first if not column.is_missing(cell))
     return column.numbers("An outcome is a number, yes or no, or true or false.", flags)
 
 
+def costs_in(column: Column) -> Floats:
+    costs = column.numbers("--cost needs a number in every row.")
+    column.refuse_any(~(costs >= 0), "is no cost. --cost needs a number of 0 or more in every row.")
+    return costs
+
+
 def weights_in(column: Column) -> Floats:
     weight = column.numbers()
-    column.refuse_any(~(weight >= 0), "is no weight. --weight needs a number of 0 or more in every row.")
+    column.refuse_any(~(weight >= 0), "is not a weight. --weight needs a number of 0 or more in every row.")
     return weight
 
 
 def counts_in(column: Column) -> Floats:
     count = column.numbers()
     wrong = ~((count >= 0) & (count % 1 == 0) & (count < 2**53))
-    column.refuse_any(wrong, "is no count. --count needs a whole number in every row; other weights go in --weight.")
+    column.refuse_any(
+        wrong, "is not a count. --count needs a whole number in every row. Give other weights to --weight."
+    )
     return count
+
+
+def _survey_weights(column: Column, y: Floats) -> Floats:
+    """A survey gives no weight to those who did not answer, and the others' weights already stand for them."""
+    weight, answered = np.zeros(len(y)), ~(np.isnan(y) & np.isnan(column.numbers()))
+    weight[answered] = weights_in(column.where(answered))
+    return weight
 
 
 def _clusters(column: Column) -> Ints:
@@ -148,7 +152,7 @@ def _clusters(column: Column) -> Ints:
     absent = [
         code for code in (range(len(names)) if column.table.missing else words) if is_missing(names[code].as_py())
     ]
-    column.refuse_any(np.isin(codes, [-1, *absent]), "names no cluster. --cluster needs a value in every row.")
+    column.refuse_any(np.isin(codes, [-1, *absent]), "is a missing value. --cluster needs a value in every row.")
     return codes
 
 
@@ -176,7 +180,15 @@ def _refuse_small_levels(
             )
 
 
-def costs_in(column: Column) -> Floats:
-    costs = column.numbers("--cost needs a number in every row.")
-    column.refuse_any(~(costs >= 0), "is no cost. --cost needs a number of 0 or more in every row.")
-    return costs
+def _missing_outcome_notice(missing: Floats, levels: Levels) -> Notice:
+    """`missing` has the people without an outcome at each level."""
+    found = listed(
+        f"{counted(int(n))} of {quoted(label)}" for label, n in zip(levels.labels, missing, strict=True) if n
+    )
+    causes = "the covariates, the instrument and the treatment" if levels.uptake else "the covariates and the treatment"
+    return Notice(
+        "no-outcome",
+        f"The outcome is missing in {counted(int(missing.sum())) if levels.scale or levels.uptake else found}."
+        f" The effects are for {'all compliers' if levels.uptake else 'everybody'}, and assume that outcomes are"
+        f" missing at random given {causes}.",
+    )

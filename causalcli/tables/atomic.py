@@ -188,7 +188,7 @@ def _obstacle(output: Location, target: Path) -> str | None:
         with tempfile.TemporaryFile(dir=target.parent):
             return None
     except OSError as error:
-        return f"its folder takes no such file ({error.strerror})"
+        return f"no file can be created in its folder ({error.strerror})"
 
 
 def _clash(target: Path, sources: list[Location], taken: set[Path]) -> str | None:
@@ -199,7 +199,7 @@ def _clash(target: Path, sources: list[Location], taken: set[Path]) -> str | Non
             if os.path.samestat(os.fstat(0) if source == "-" else Path(source).stat(), target.stat()):
                 return "it is also an input"
         if target == Path(os.path.realpath(source)):
-            return "the command has another use for this path"
+            return "it is also given to another flag"
         if target.is_relative_to(os.path.realpath(source)):
             return f"it is inside the input {source}"
     return None

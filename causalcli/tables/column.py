@@ -97,6 +97,10 @@ class Column:
         recoded = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
         return recoded[codes], [label for label, kept in zip(labels, present, strict=True) if kept]
 
+    def rows_by_label(self) -> dict[str, int]:
+        codes, labels = self.labels()
+        return dict(zip(labels, np.bincount(codes[codes >= 0], minlength=len(labels)).tolist(), strict=True))
+
     def groups(self) -> tuple[Ints, list[str]]:
         """As `labels`, but regardless of padding and of a whole number's .0, and sorted."""
         codes, labels = self.labels()
@@ -185,7 +189,7 @@ class Column:
             return f"could be {found['.']:g} or {found[',']:g}. Give the decimal mark: --decimal . or --decimal ,"
         if found:
             return f"is not a number with the decimal mark {self.decimal!r}. Correct it, or give --decimal."
-        return f"is not a number. Correct it, or name it with --missing if it means no value. {remedy}".strip()
+        return f"is not a number. Correct it, or name it with --missing if it is a missing value. {remedy}".strip()
 
 
 def year_last_dates(cells: pa.Array) -> pa.Array:
@@ -196,7 +200,7 @@ def year_last_dates(cells: pa.Array) -> pa.Array:
 
 def _not_a_date(cell: str, order: str | None, remedy: str) -> str:
     if not dates.is_date(cell):
-        return f"is not a date. Write it as 2024-01-31, or name it with --missing if it means none. {remedy}".strip()
+        return f"is not a date. Write it as 2024-01-31, or name it with --missing if it means no date. {remedy}".strip()
     if order:
         return f"does not follow the order {order} of the other dates. Correct it, or give --date-order."
     return "could have the day or the month first. Give --date-order dmy or --date-order mdy."

@@ -45,7 +45,7 @@ class ParquetFile:
                     coerce_int96_timestamp_unit=self.int96_unit,
                 )
         except pa.ArrowException as error:
-            raise DataError(f"{self.stream.name} is not a whole Parquet file ({error}). Export it again.") from error
+            raise DataError(f"{self.stream.name} is not a complete Parquet file ({error}). Export it again.") from error
 
     def schema(self) -> pa.Schema:
         own = with_pandas_types(self._own_schema)
@@ -80,7 +80,7 @@ class ParquetTable(Table):
             stream = Stream(str(path), path.absolute())
             if not stream.start().startswith(b"PAR1"):
                 raise DataError(
-                    f"{path} is no Parquet file, and a folder may hold nothing else."
+                    f"{path} is not a Parquet file, and a folder may hold nothing else."
                     " Move it out, or start its name with _ to have it skipped."
                 )
             files.append(ParquetFile(stream, _partition(path.relative_to(folder))))
@@ -121,7 +121,7 @@ def _as_field(cells: pa.Array, field: pa.Field) -> pa.Array:
         return cells if cells.type == field.type else cells.cast(field.type)
     except pa.ArrowException as error:
         problem = f"The files of the folder disagree on the type of {quoted(field.name)} ({error})."
-        raise DataError(f"{problem} Export them alike.") from error
+        raise DataError(f"{problem} Export them with the same types.") from error
 
 
 def _rows_at_once(file: Any, columns: list[str], rows: int) -> int:
@@ -154,4 +154,6 @@ def _common_schema(files: Sequence[ParquetFile]) -> pa.Schema:
     try:
         return pa.unify_schemas(plain, promote_options="permissive")
     except pa.ArrowException as error:
-        raise DataError(f"The files of the folder disagree on a column's type ({error}). Export them alike.") from error
+        raise DataError(
+            f"The files of the folder disagree on a column's type ({error}). Export them with the same types."
+        ) from error

@@ -62,7 +62,7 @@ def open_table(source: Source, read: ReadOptions | None = None, expect: Sequence
         return source
     read = _checked(read or ReadOptions())
     if read.sheet is not None and not (isinstance(source, str | os.PathLike) and suffix_of(source) in _WORKBOOK):
-        raise UsageError("--sheet chooses a sheet of an .xlsx workbook, and this table is none. Leave it out.")
+        raise UsageError("--sheet chooses a sheet of an .xlsx workbook, and this table is not one. Leave it out.")
     if not isinstance(source, str | os.PathLike):
         if not (isinstance(source, pa.Table) or (hasattr(source, "iloc") and hasattr(source, "columns"))):
             raise UsageError(f"A table is a path, a pandas DataFrame or a pyarrow Table, not {type(source).__name__}.")

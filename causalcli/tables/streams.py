@@ -72,8 +72,7 @@ class Stream:
         if self.compression is None:
             return self
         with Stream.writing(self.name) as (stream, copy), self.open() as file:
-            while block := file.read(1 << 20):
-                copy.write(block)
+            shutil.copyfileobj(file, copy, 1 << 20)
         return stream
 
     def as_utf8(self, encoding: str) -> "Stream":

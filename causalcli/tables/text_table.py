@@ -123,7 +123,7 @@ class TextTable(Table):
             data = rest + (more := file.read(MAX_ROW_BYTES))
             end = end_of_rows(data, sep) if more else len(data)
             if len(rest := data[end:]) > MAX_ROW_BYTES:
-                raise self._misshapen_row(None)
+                raise self._misshapen_row(reason=None)
             if end:
                 # In Arrow's own memory: its threads abort a process that is exiting if they touch Python's.
                 block = pa.BufferOutputStream()

@@ -39,11 +39,11 @@ def totals_label(
             values = _figures(arrow.whole(block[column]), marks[place])
             moments[:, place] += np.isfinite(values).sum(), np.nansum(values), np.nansum(values**2)
     rounding, means = list(map(_rounding, cells.values(), marks)), sums / counts.clip(1)
-    is_sum, is_mean = (np.isclose(claims, due, rtol=1e-3, atol=rounding) for due in (sums, means))
-    telling = is_mean & ~np.isclose(squares, sums * means) if of_means else is_sum & ~is_mean
+    is_sum, is_mean = (np.isclose(claims, expected, rtol=1e-3, atol=rounding) for expected in (sums, means))
+    distinctive = is_mean & ~np.isclose(squares, sums * means) if of_means else is_sum & ~is_mean
     # A name such as Total Wine needs more proof than the bare word, under which means and counts are usual too.
     fitting = is_sum if of_sums and of_sums["more"] else is_sum | is_mean | (claims == counts)
-    return label if fitting.all() and (telling & (counts > 1) & (claims != 0)).any() else None
+    return label if fitting.all() and (distinctive & (counts > 1) & (claims != 0)).any() else None
 
 
 def _figures(text: pa.Array, decimal: str | None) -> Floats:

@@ -23,7 +23,7 @@ def sheet_table(stream: Stream, options: ReadOptions, expect: Sequence[str]) -> 
         book = CalamineWorkbook.from_filelike(source)
         sheet = book.get_sheet_by_name(_sheet_name(book, stream.name, options.sheet), load_merged_cells=False)
     others = listed(quoted(name) for name in book.sheet_names if name != sheet.name)
-    choice = others and f"This is its sheet {quoted(sheet.name)}, and --sheet can choose {others}."
+    choice = others and f"The sheet {quoted(sheet.name)} is used; --sheet can choose {others}."
     if not sheet.height:
         raise DataError(f"{stream.name} is empty. {choice or 'Check the step that wrote it.'}")
     fractional: set[int] = set()

@@ -21,7 +21,7 @@ Write = Callable[[pa.Table], None]
 
 _PARQUET = (".parquet", ".parq", ".pq")
 _CODECS = {".gz": "gzip", ".zst": "zstd"}
-_UNWRITTEN = ".xlsx .xls .ods .json .jsonl .ndjson .feather .arrow .pkl .zip .bz2 .xz .html .dta .sav .orc .avro"
+_UNSUPPORTED = ".xlsx .xls .ods .json .jsonl .ndjson .feather .arrow .pkl .zip .bz2 .xz .html .dta .sav .orc .avro"
 _CELLS_AT_ONCE = 200_000
 _ADDED = {b"causalcli": b"added"}
 
@@ -29,7 +29,7 @@ _ADDED = {b"causalcli": b"added"}
 def check_table_path(path: Location | None) -> None:
     """Refuse a name that promises a format which is not written."""
     suffix, codec = _suffixes(path or "-")
-    if {suffix, Path(path or "-").suffix.lower()} & {*_UNWRITTEN.split()} or (codec and suffix in _PARQUET):
+    if {suffix, Path(path or "-").suffix.lower()} & {*_UNSUPPORTED.split()} or (codec and suffix in _PARQUET):
         raise UsageError(f"Cannot write a table as {path}. End the name in .csv, .tsv, .csv.gz, .csv.zst or .parquet.")
 
 
@@ -88,14 +88,14 @@ def _parquet_writer(file: BinaryIO, stack: ExitStack) -> Write:
         if writer is None:
             # Measurements seldom repeat, and trying a dictionary on them takes most of the time.
             repeating = [field.name for field in batch.schema if not pa.types.is_floating(field.type)]
-            schema = pa.schema(_roomy(field).remove_metadata() for field in batch.schema)
+            schema = pa.schema(_with_wide_index(field).remove_metadata() for field in batch.schema)
             writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=repeating))
         writer.write_table(batch if batch.schema == writer.schema else batch.cast(writer.schema))
 
     return write
 
 
-def _roomy(field: pa.Field) -> pa.Field:
+def _with_wide_index(field: pa.Field) -> pa.Field:
     """Batches with their own dictionaries may have more values together than a small index can number."""
     if not pa.types.is_dictionary(field.type):
         return field
@@ -119,7 +119,7 @@ def _text_writer(file: BinaryIO, sep: str, compression: str | None) -> Write:
 
     def write(batch: pa.Table) -> None:
         nonlocal started
-        batch = _defused(batch)
+        batch = _with_inert_labels(batch)
         if not started:
             put(rendered([arrow.from_texts([name]) for name in batch.column_names]))
             started = True
@@ -131,7 +131,7 @@ def _text_writer(file: BinaryIO, sep: str, compression: str | None) -> Write:
     return write
 
 
-def _defused(batch: pa.Table) -> pa.Table:
+def _with_inert_labels(batch: pa.Table) -> pa.Table:
     """Levels are named by the training table, and whoever opens this file did not choose to trust that."""
     names, columns = batch.column_names, batch.columns
     for place, field in enumerate(batch.schema):

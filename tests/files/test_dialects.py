@@ -190,7 +190,7 @@ def test_a_row_of_gaps_is_kept_where_every_column_has_gaps(tmp_path):
         (b"x,treatment,outcome\n", "no rows"),
         (b"PK\x03\x04....", "workbook"),
         (b'[{"x": 1}]', "JSON"),
-        (b"PAR1\x15\x04....", "not a whole Parquet file"),
+        (b"PAR1\x15\x04....", "not a complete Parquet file"),
         (gzip.compress(as_text(clean()).encode())[:-200], "cut off"),
         (as_text(clean()) + "061,3.5\n", "line 62 has 2 cells"),
         (as_text(clean()) + "061,1,2,3,4,5,6,7,8\n", "line 62 has 9 cells"),

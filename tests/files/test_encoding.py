@@ -116,7 +116,7 @@ def test_a_later_table_must_fit_the_model(tmp_path, fitted):
         x_of(typed().drop_columns(["income", "region"]), fitted.encoding)
     with pytest.raises(DataError, match="'joined': '45000' is not a date"):
         x_of(pa.table(clean() | {"joined": cycle(45000)}), fitted.encoding)
-    with pytest.raises(DataError, match="line 4, column 'treatment': '5' is none of the model's levels"):
+    with pytest.raises(DataError, match="line 4, column 'treatment': '5' is not one of the model's levels"):
         study_under(fitted.encoding, saved(tmp_path, changed("treatment", {2: "5"})))
 
 

@@ -152,7 +152,7 @@ def test_a_link_that_would_double_or_lose_rows_is_named(folder, target, message)
 
 
 def test_a_file_of_another_kind_in_a_folder_is_named(folder):
-    with pytest.raises(DataError, match=r"more\.csv is no Parquet file"):
+    with pytest.raises(DataError, match=r"more\.csv is not a Parquet file"):
         open_table(saved(folder, "n\n4\n", "more.csv").parent)
 
 

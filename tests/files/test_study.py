@@ -43,14 +43,17 @@ def test_an_unclear_control_is_asked_for(study, cells):
 
 
 def test_a_control_that_is_no_level(study):
-    with pytest.raises(DataError, match=r"'7' is no level.*'2' \(20 rows\)"):
+    with pytest.raises(DataError, match=r"'7' is not a level.*'2' \(20 rows\)"):
         study(control="7")
 
 
-def test_na_is_a_level_among_words_and_a_gap_among_numbers(study):
+def test_na_is_a_missing_treatment_unless_it_is_asked_for(study):
     words = {"treatment": cycle("control", "NA", "ad")}
-    assert study(words).encoding.labels == ("control", "ad", "NA")
-    assert "--missing" in said(study(words), "level-like-missing")
+    assert study(words).encoding.labels == ("control", "ad") and len(study(words).rows) == ROWS - 20
+    assert "--exact-levels" in said(study(words), "level-like-missing")
+    assert study(words, exact_levels=True).encoding.labels == ("control", "ad", "NA")
+    assert study(words, control="NA").encoding.labels == ("NA", "ad", "control")
+    assert study({"treatment": cycle("None", "call", "ad")}).encoding.labels == ("None", "ad", "call")
     assert len(study(words, ReadOptions(missing=("NA",))).rows) == ROWS - 20
     assert len(study({"treatment": cycle("0", "NA", "1")}).rows) == ROWS - 20
 
@@ -94,7 +97,7 @@ def test_bins_keep_equal_doses_together(study):
     assert np.bincount(study({"treatment": dose}, bins=4).study.level).tolist() == [40, 7, 7, 6]
     inputs = study({"treatment": list(range(1, 11)) + [11] * 40 + list(range(12, 22))}, bins=4)
     assert np.bincount(inputs.study.level).tolist() == [50, 10]
-    assert "Too many rows share a value" in said(inputs, "binned")
+    assert "fewer than 4 because many rows share a value" in said(inputs, "binned")
 
 
 def test_all_takes_only_covariates(tmp_path):
@@ -183,15 +186,15 @@ def test_one_huge_value_does_not_flatten_the_rest(study):
         (changed("treatment", {4: "9", 5: "9", 6: "9"}), {}, "'9' has 3 rows.*line 6"),
         ({"treatment": [f"arm {n}" for n in range(ROWS)]}, {}, "60 different values"),
         ({"home": cycle(1, 2, 3)}, {"cluster": "home"}, "'0' lies in one cluster"),
-        ({"home": [*range(59), "NA"]}, {"cluster": "home"}, "line 61.*no cluster"),
+        ({"home": [*range(59), "NA"]}, {"cluster": "home"}, "line 61.*missing value. --cluster"),
         (changed("outcome", {5: "lost"}), {}, "line 7.*'lost' is not a number"),
         (changed("outcome", {5: "-inf"}), {}, "line 7.*infinite"),
         ({"outcome": cycle(3)}, {}, "3 in every row"),
-        ({"w": cycle(1, -1)}, {"weight": "w"}, "line 3.*no weight"),
-        ({"w": cycle(1, "")}, {"weight": "w"}, "line 3.*no weight"),
+        ({"w": cycle(1, -1)}, {"weight": "w"}, "line 3.*not a weight"),
+        ({"w": cycle(1, "")}, {"weight": "w"}, "line 3.*not a weight"),
         ({}, {"propensity": "0=0.5,1=0.5"}, "each level once"),
         ({}, {"propensity": "0=0.5,1=0.4,2=0.4"}, "add up to 1.3"),
-        ({"treatment": cycle(0, 1), "p": cycle(0.5, 1)}, {"propensity": "p"}, "line 3.*no probability"),
+        ({"treatment": cycle(0, 1), "p": cycle(0.5, 1)}, {"propensity": "p"}, "line 3.*not a probability"),
     ],
 )
 def test_refused_before_fitting(study, columns, options, message):

@@ -104,7 +104,7 @@ def test_rates_of_stores_that_were_assigned_whole_are_as_uncertain_as_the_stores
     uncounted = fitted(stores, weight="visitors").summary["levels"][0]
     for table in (stores, stores.assign(floor_area=np.random.default_rng(1).normal(size=len(stores)))):
         summary = fitted(table, count="visitors").summary
-        assert codes(summary) == {"clustered", "rates"}
+        assert {"clustered", "rates"} <= codes(summary) and summary["estimand"] == "ate"
         assert summary["levels"][0]["se"] == pytest.approx(uncounted["se"], rel=0.15)
 
 

@@ -13,7 +13,7 @@ from causalcli.simulation.lookalike.network import Adam, Perceptron
 from causalcli.study.data import Study
 
 WIDTH = 48
-WATCHED_SHARE = 0.15
+VALIDATION_SHARE = 0.15
 MOST_EPOCHS = 200
 PATIENCE = 8
 
@@ -68,12 +68,12 @@ def learn(study: Study, answers: Ints, seed: int) -> Predict:
 def _train(
     layers: list[Floats], loss: Callable[[Ints], tuple[float, list[Floats]]], count: int, rng: Generator
 ) -> None:
-    """Leaves the layers as they were when the watched rows' loss was least."""
-    watched, train = np.split(rng.permutation(count), [max(int(WATCHED_SHARE * count), 1)])
+    """Leaves the layers as they were when the validation loss was least."""
+    validation, train = np.split(rng.permutation(count), [max(int(VALIDATION_SHARE * count), 1)])
     optimiser, batch = Adam(layers), int(np.clip(count // 40, 32, 512))
     least, best_epoch, best = np.inf, 0, layers
     for epoch in range(MOST_EPOCHS):
-        if (current := loss(watched)[0]) < least:
+        if (current := loss(validation)[0]) < least:
             least, best_epoch, best = current, epoch, [layer.copy() for layer in layers]
         if epoch - best_epoch >= PATIENCE:
             break

@@ -25,7 +25,7 @@ CLASSIFIED_ROWS = 50_000
 """Draws are classified one after another until they add up to this many rows, to steady the AUC of a small table."""
 CLASSIFIER = {"n_estimators": 60, "num_leaves": 16, "learning_rate": 0.15}
 
-MOST_AUC, MOST_STANDARD_ERRORS, MOST_SHARE_GAP, MOST_KS = 0.55, 2, 0.02, 0.1
+MOST_AUC, MOST_STANDARD_ERRORS, MOST_SHARE_DIFFERENCE, MOST_KS = 0.55, 2, 0.02, 0.1
 
 Redraw = tuple[Ints, Floats]
 """A level and an outcome for each row."""
@@ -56,7 +56,7 @@ class Realism:
         for each in self.levels:
             if abs(each.drawn_mean - each.real_mean) > MOST_STANDARD_ERRORS * each.se > 0:
                 found.append(f"the mean at level {each.level} is {each.drawn_mean:.4g} against {each.real_mean:.4g}")
-            if (difference := abs(each.drawn_point_share - each.real_point_share)) > MOST_SHARE_GAP:
+            if (difference := abs(each.drawn_point_share - each.real_point_share)) > MOST_SHARE_DIFFERENCE:
                 found.append(f"the share at a point mass at level {each.level} is {100 * difference:.1f} points off")
             if each.ks is not None and each.ks >= MOST_KS:
                 found.append(f"the KS distance at level {each.level} is {each.ks:.2f}")

@@ -28,7 +28,9 @@ def doses_in(column: Column) -> Floats:
     if column.is_text and np.isnan(doses).any():
         codes, labels = column.labels()
         none = [code for code, label in enumerate(labels) if normalize(label) == "none"]
-        column.refuse_any(np.isin(codes, none), "could be no dose or no value. Write 0, or give --missing none")
+        column.refuse_any(
+            np.isin(codes, none), "could mean a dose of 0 or a missing value. Write 0, or give --missing none"
+        )
     return doses
 
 
@@ -51,7 +53,9 @@ def learn_scale(column: Column, control: float | None, at: Sequence[float]) -> D
     if len(doses) < FEWEST_ROWS or doses[STRATUM_ROWS - 1] == doses[-STRATUM_ROWS]:
         varied = f"has {counted(len(doses), 'value')}" if len(doses) < FEWEST_ROWS else "barely varies"
         found = "is the same in every row" if len(doses) and doses[0] == doses[-1] else varied
-        raise DataError(f"The dose {quoted(column.name)} {found}, so it shows no curve. Check -t.")
+        raise DataError(
+            f"The dose {quoted(column.name)} {found}, so no dose-response curve can be estimated. Check -t."
+        )
     zeros, distinct = int((doses == 0).sum()), np.unique(doses)
     heaped = zeros >= max(HEAP * len(doses), STRATUM_ROWS) and len(distinct) > MOST_KNOTS
     others = doses[doses != 0] if heaped else doses
@@ -64,11 +68,12 @@ def learn_scale(column: Column, control: float | None, at: Sequence[float]) -> D
         low, high = map(dose_label, (quantiles[0] * (doses[0] != 0), quantiles[-1] * (doses[-1] != 0)))
         raise DataError(
             f"--control {dose_label(control)} is over {MARGIN:.0%} beyond the doses given, {low} to {high}."
+            " Choose a dose in that range."
         )
     warp, anchor = _warp(others, quantiles), None if heaped and control == 0 else control
     few = len(distinct) <= MOST_KNOTS
     knots = distinct if few else _even_knots(others, quantiles, warp)
-    knots, edges = _filled(_through(knots, anchor, warp, move=not few), anchor, warp, others)
+    knots, edges = _without_sparse_knots(_including_control(knots, anchor, warp, move=not few), anchor, warp, others)
     counts = np.diff([0, *np.searchsorted(others, edges, "right"), len(others)])
     every, counts = np.append(knots, [0.0] * heaped), np.append(counts, [zeros] * heaped)
     first = len(knots) if anchor is None else int(np.searchsorted(knots, anchor))
@@ -122,8 +127,8 @@ def _reported(doses: Floats, control: float | None) -> tuple[float, ...]:
 def _rounded_quantiles(doses: Floats) -> Floats:
     """Roughly, so that no row's own dose is kept. A dose that many rows share stays as it is."""
     exact = np.quantile(doses, RANKS, method="inverted_cdf")
-    gaps = np.diff(exact)
-    slack = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1])) / 4
+    spacings = np.diff(exact)
+    slack = np.minimum(np.append(spacings[0], spacings), np.append(spacings, spacings[-1])) / 4
     slack[[0, -1]] = np.minimum(slack[[0, -1]], (exact[-2] - exact[1]) / 100)
     slack = np.minimum(slack, np.abs(exact) / 2)  # Zero may be a heap, and so is not rounded to.
     low, high = exact - slack, exact + slack
@@ -140,9 +145,9 @@ def _warp(doses: Floats, quantiles: Floats) -> Warp:
         for centre in quantiles[[0, 50, -1]].tolist()
         for share in 3.0 ** -np.arange(-1, 8)
     ]
-    plainness = 0.1 + 1 / len(some)
+    penalty = 0.1 + 1 / len(some)
     return max(
-        tried, key=lambda warp: np.log(warp.slope(some) / np.ptp(warp(ends))).mean() + plainness * math.log(warp.spread)
+        tried, key=lambda warp: np.log(warp.slope(some) / np.ptp(warp(ends))).mean() + penalty * math.log(warp.spread)
     )
 
 
@@ -152,7 +157,7 @@ def _even_knots(doses: Floats, quantiles: Floats, warp: Warp) -> Floats:
     return np.unique([quantiles[0], *warp.undone(np.linspace(low, high, count)[1:-1]), quantiles[-1]])
 
 
-def _through(knots: Floats, control: float | None, warp: Warp, move: bool) -> Floats:
+def _including_control(knots: Floats, control: float | None, warp: Warp, move: bool) -> Floats:
     """With the control among them. To `move` is to space them evenly on either side of it."""
     if control is None or control in knots:
         return knots
@@ -167,7 +172,7 @@ def _through(knots: Floats, control: float | None, warp: Warp, move: bool) -> Fl
     return np.unique(moved)
 
 
-def _filled(knots: Floats, control: float | None, warp: Warp, doses: Floats) -> tuple[Floats, Floats]:
+def _without_sparse_knots(knots: Floats, control: float | None, warp: Warp, doses: Floats) -> tuple[Floats, Floats]:
     """Without the inner knots that too few rows are near; and the edges between their strata."""
     lowest, highest = doses[STRATUM_ROWS - 1], np.nextafter(doses[-STRATUM_ROWS], -np.inf)
     while True:
@@ -188,8 +193,8 @@ def _spline(places: Floats, values: Floats) -> Floats:
     """An end that lies far out gets no bend, since a cubic would swing wildly on the way there."""
     from scipy.interpolate import CubicSpline
 
-    gaps = np.diff(places)
-    free = len(gaps) > 3 and max(gaps[0] / gaps[1], gaps[-1] / gaps[-2]) < 2
+    spacings = np.diff(places)
+    free = len(spacings) > 3 and max(spacings[0] / spacings[1], spacings[-1] / spacings[-2]) < 2
     return CubicSpline(places, values, bc_type="not-a-knot" if free else "natural").c
 
 

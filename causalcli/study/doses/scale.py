@@ -11,7 +11,7 @@ from causalcli.serialize import stored
 
 MARGIN = 0.05
 """A curve may be read this far beyond the training range, as a share of it."""
-VOID, THIN_TAIL = 0.1, 3
+VOID_SPAN, THIN_TAIL = 0.1, 3
 """A stretch holds no doses if it has under 1% of the rows, and spans this share of the warped range. The outermost may
 be so many times as long."""
 RANKS = np.linspace(0, 1, 101)
@@ -84,7 +84,7 @@ class DoseScale:
     @property
     def beyond_words(self) -> str:
         low, high = map(dose_label, self.range)
-        return f"is over {MARGIN:.0%} beyond the doses that were given, {low} to {high}. Stay within those."
+        return f"is over {MARGIN:.0%} beyond the doses that were given, {low} to {high}. Choose a dose in that range."
 
     def in_heap(self, dose: Floats) -> Bools:
         return (dose == 0) & (self.heap is not None)
@@ -121,7 +121,7 @@ class DoseScale:
         spans = np.diff(places) / (places[-2] - places[1] or 1.0)
         spans[[0, -1]] /= np.where(self.in_heap(marks[[0, -1]]), 1, THIN_TAIL)
         share = (self.warp(dose) - places[after - 1]) / np.diff(places)[after - 1].clip(1e-300)
-        void = (spans[after - 1] > VOID) & (np.minimum(share, 1 - share) * spans[after - 1] > VOID / 10)
+        void = (spans[after - 1] > VOID_SPAN) & (np.minimum(share, 1 - share) * spans[after - 1] > VOID_SPAN / 10)
         return np.where(void, marks[after - 1], dose), np.where(void, marks[after], dose)
 
     def in_void(self, dose: Floats) -> Bools:

@@ -1,4 +1,4 @@
-"""What a table's columns show of how it came about: the units that were assigned, and the sites that confound."""
+"""What a table's columns show of how it came about: its clusters and its fixed effects."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ STRUCTURAL = (IDENTIFIER, ABSORBED, ASSIGNED)
 SMALL_GROUP = 25
 """Smaller groups cannot show an effect of their own."""
 FEWEST_CLUSTERS = 30
-MAX_MODELLED = 256
+MAX_MODELLED_CATEGORIES = 256
 """The categories of a column that every learner tells apart."""
 
 
@@ -45,19 +45,19 @@ class Structure:
 
 def find_structure(
     cache: ColumnCache,
-    suspects: Sequence[str],
+    possible: Sequence[str],
     learnt: Mapping[str, Covariate | str],
     units: Units,
     options: StudyOptions,
 ) -> Structure:
-    """`suspects` may be units, and the columns of `learnt` may be adjusted for."""
+    """`possible` names the possible units of assignment, and the columns of `learnt` may be adjusted for."""
 
     def column(name: str) -> Column:
         return cache.column(name).where(units.kept)
 
     stated = stated_cluster(options)
     found = Structure(units.cluster, stated)
-    _find_unit(found, {name: column(name) for name in suspects}, learnt, units, search=options.cluster is None)
+    _find_unit(found, {name: column(name) for name in possible}, learnt, units, search=options.cluster is None)
     if options.cluster is None and found.cluster is None and units.count is None:
         copies = joined_copies(map(column, learnt), units.level, units.y)
         if copies is not None:
@@ -73,12 +73,14 @@ def find_structure(
         if name not in found.covariates and name != found.cluster_name:
             _find_grouping(found, column(name), covariate, evidence)
     if stated and found.cluster is not None and within_share(found.cluster, units.level) > ONE_LEVEL:
-        _find_stated_sites(found, stated, isinstance(learnt.get(stated), Covariate), replace(evidence, cluster=None))
+        _absorb_stated_clusters(
+            found, stated, isinstance(learnt.get(stated), Covariate), replace(evidence, cluster=None)
+        )
     if found.groupings:
         if found.cluster is None and options.cluster is None:
             _cluster_by_grouping(found, units.level)
         sizes = (f"{quoted(name)} ({len(np.unique(codes)):,} groups)" for name, codes in found.groupings.items())
-        found.notices.append(Notice("fixed-effects", f"Rows are compared within {listed(sizes)}.", "note"))
+        found.notices.append(Notice("fixed-effects", f"Adjusted for as fixed effects: {listed(sizes)}.", "note"))
     return found
 
 
@@ -91,28 +93,30 @@ def _describing_people(columns: Iterable[Column], learnt: Mapping[str, Covariate
 
 
 def _find_unit(
-    found: Structure, suspects: Mapping[str, Column], learnt: Mapping[str, Covariate | str], units: Units, search: bool
+    found: Structure, possible: Mapping[str, Column], learnt: Mapping[str, Covariate | str], units: Units, search: bool
 ) -> None:
     candidates = {}
-    for name, column in suspects.items():
+    for name, column in possible.items():
         covariate = learnt.get(name)
-        measure = None if names_identifier(name) else _measure(covariate)
-        if (codes := assigned_groups(column, units.level, measure)) is not None:
+        numeric = None if names_identifier(name) else _if_numeric(covariate)
+        if (codes := assigned_groups(column, units.level, numeric)) is not None:
             candidates[name] = codes
-            if isinstance(covariate, Covariate) and not measure:
+            if isinstance(covariate, Covariate) and not numeric:
                 found.covariates[name] = ASSIGNED
     if search and candidates:
         # The purest, and of those the coarsest: classes lie within the schools that were assigned.
         name = min(candidates, key=lambda name: (within_share(candidates[name], units.level), candidates[name].max()))
         found.cluster, found.cluster_name = candidates[name], name
-        found.notices.append(clustered_notice(f"Rows with the same {quoted(name)} share a level", candidates[name]))
+        found.notices.append(
+            clustered_notice(f"Rows with the same {quoted(name)} got the same treatment", candidates[name])
+        )
 
 
 def _find_grouping(found: Structure, column: Column, covariate: Covariate | str, evidence: Associations) -> None:
     name, rows = column.name, len(column.cells)
     if isinstance(covariate, str) and covariate not in STRUCTURAL:
         return
-    numeric = _measure(covariate)
+    numeric = _if_numeric(covariate)
     dated = numeric is not None and numeric.kind == "date"
     if numeric and dated:
         cycles = calendar_cycles(column, numeric)
@@ -125,7 +129,7 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
             found.covariates[name] = learn_covariate(column, categorical=True, chosen=True)
         # Models shrink what they learn of each group, and leave a bias of about groups / sqrt(rows) standard errors.
         many = groups >= np.clip(math.sqrt(rows) / 4, 20, 100)
-        beyond_models = small or groups > MAX_MODELLED or not only_codes
+        beyond_models = small or groups > MAX_MODELLED_CATEGORIES or not only_codes
         compares = many and within_share(codes, evidence.level) > ONE_LEVEL
         if compares and (evidence.predicts_level(codes) or (beyond_models and evidence.predicts_outcome(codes))):
             found.groupings[name] = codes
@@ -136,13 +140,13 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
         kept = learn_covariate(column, categorical=False, chosen=True)
         if isinstance(kept, Covariate) and kept.kind == "number" and not names_identifier(name):
             found.covariates[name] = kept
-            message = f"{quoted(name)} looks like an identifier, but predicts the level. It is kept as a covariate."
+            message = f"{quoted(name)} looks like an identifier, but predicts the treatment. It is kept as a covariate."
             found.notices.append(Notice("ordered-identifier", message, "note"))
         else:  # New rows would all lie beyond its range, so it is only adjusted for.
             found.groupings[f"stretches of {name}"], found.covariates[name] = periods, ABSORBED
 
 
-def _find_stated_sites(found: Structure, name: str, is_covariate: bool, evidence: Associations) -> None:
+def _absorb_stated_clusters(found: Structure, name: str, is_covariate: bool, evidence: Associations) -> None:
     """Clusters within which levels vary can confound like any other site."""
     assert found.cluster is not None
     small = typical_size(found.cluster, evidence.count) < SMALL_GROUP
@@ -162,6 +166,6 @@ def _cluster_by_grouping(found: Structure, level: Ints) -> None:
         found.notices.append(clustered_notice(f"Rows with the same {quoted(name)} are not independent", codes))
 
 
-def _measure(covariate: Covariate | str | None) -> Covariate | None:
+def _if_numeric(covariate: Covariate | str | None) -> Covariate | None:
     """The covariate, if its values are amounts."""
     return covariate if isinstance(covariate, Covariate) and covariate.kind != "category" else None

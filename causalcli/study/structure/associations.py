@@ -103,8 +103,8 @@ def within_share(codes: Ints, level: Ints) -> float:
     sizes, levels = np.bincount(codes), int(level.max()) + 1
     cells, rows = np.unique(codes.astype(np.int64) * levels + level, return_counts=True)
     differing = sizes - np.bincount(cells // levels, rows**2.0) / sizes.clip(1)
-    due = (len(codes) - np.count_nonzero(sizes)) * disagreement(level)
-    return float(differing.sum() / due) if due else 1.0
+    expected = (len(codes) - np.count_nonzero(sizes)) * disagreement(level)
+    return float(differing.sum() / expected) if expected else 1.0
 
 
 def disagreement(level: Ints) -> float:

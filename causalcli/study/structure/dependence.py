@@ -16,8 +16,8 @@ from causalcli.tables.table import Table
 
 ONE_LEVEL = 0.1
 """Groups count as having one level each if their rows differ in it at most this share as often as any two rows."""
-FEWEST_DUE = 10
-"""With fewer disagreements due by chance, agreement proves nothing."""
+MIN_EXPECTED = 10
+"""With fewer disagreements expected by chance, agreement proves nothing."""
 FEWEST_UNITS = 3
 """At each level. Fewer are more likely the variants of a treatment."""
 SCREENED_ROWS, SCREENED_CELLS = 20_000, 2_000_000
@@ -30,26 +30,26 @@ def possible_units(table: Table, treatments: Sequence[str], barred: Collection[s
     first = next(table.batches([*treatments, *names], rows))
     given = np.column_stack([arrow.distinct(first[name])[1] for name in treatments])
     level = np.unique(given, axis=0, return_inverse=True)[1].ravel() if treatments[1:] else given[:, 0] + 1
-    cells = (name for name in names if not pa.types.is_nested(first[name].type))
-    return [name for name in cells if len(level) and _may_be_unit(with_singles(arrow.distinct(first[name])[1]), level)]
+    flat = (name for name in names if not pa.types.is_nested(first[name].type))
+    return [name for name in flat if len(level) and _may_be_unit(arrow.distinct(first[name])[1], level)]
 
 
-def assigned_groups(column: Column, level: Ints, measure: Covariate | None) -> Ints | None:
-    """Each row's group, if the column has many values that each got one level. `measure` reads it as amounts."""
-    codes = with_singles(column.labels()[0] if column.table.missing else arrow.distinct(column.cells)[1])
+def assigned_groups(column: Column, level: Ints, numeric: Covariate | None) -> Ints | None:
+    """Each row's group, if the column has many values that each got one level. `numeric` reads it as amounts."""
+    codes = _missing_as_singles(column.labels()[0] if column.table.missing else arrow.distinct(column.cells)[1])
     if not are_units(codes, level):
         return None
-    if measure:
+    if numeric:
         # If neighbouring amounts share their level too, then the amount decided it, and nothing is comparable.
         first = np.unique(codes, return_index=True)[1]
-        changes = np.diff(level[first][np.argsort(measure.read(column)[0][first])]) != 0
+        changes = np.diff(level[first][np.argsort(numeric.read(column)[0][first])]) != 0
         return codes if changes.mean() > disagreement(level) / 2 else None
     return codes
 
 
 def are_units(codes: Ints, level: Ints) -> bool:
     sizes = np.bincount(codes)
-    if (len(codes) - len(sizes)) * disagreement(level) < FEWEST_DUE or within_share(codes, level) > ONE_LEVEL:
+    if (len(codes) - len(sizes)) * disagreement(level) < MIN_EXPECTED or within_share(codes, level) > ONE_LEVEL:
         return False
     by_level = [np.bincount(codes[level == each]) for each in np.unique(level)]
     several = all(np.count_nonzero(own) >= FEWEST_UNITS and own.max() < 0.7 * own.sum() for own in by_level)
@@ -69,11 +69,12 @@ def clustered_notice(finding: str, codes: Ints) -> Notice:
     return Notice("clustered", message, "note")
 
 
-def with_singles(codes: Ints) -> Ints:
+def _missing_as_singles(codes: Ints) -> Ints:
     """Each row without a value becomes a group of its own."""
     return np.where(codes < 0, codes.max(initial=0) + np.cumsum(codes < 0), codes)
 
 
 def _may_be_unit(codes: Ints, level: Ints) -> bool:
+    codes = _missing_as_singles(codes)
     repeats = len(codes) - int(np.count_nonzero(np.bincount(codes)))
     return repeats >= 2 and (not disagreement(level) or within_share(codes, level) <= 2 * ONE_LEVEL)

@@ -23,18 +23,18 @@ SAMPLE_ROWS = 5000
 HOUR, DAY = 3600, 86_400
 
 
-def repeated_values(column: Column, measure: Covariate | None) -> Ints | None:
+def repeated_values(column: Column, numeric: Covariate | None) -> Ints | None:
     """Each row's group, for text, days and numbers that take many values, again and again. Order is kept."""
-    if measure is None:
+    if numeric is None:
         codes = arrow.distinct(column.cells)[1]
         if column.is_text and codes.max() < MOST_SPELLINGS:
             codes = _regardless_of_spelling(column)
         codes = np.where(codes < 0, codes.max() + 1, codes)
     else:
-        if measure.kind == "flag":
+        if numeric.kind == "flag":
             return None
-        values = measure.read(column)[0]
-        values = values // DAY if measure.kind == "date" else values
+        values = numeric.read(column)[0]
+        values = values // DAY if numeric.kind == "date" else values
         some = values[:: len(values) // SAMPLE_ROWS + 1]
         if (some % 1 > 0).any() and len(np.unique(some)) > (1 - REPEATING) * np.count_nonzero(~np.isnan(some)):
             return None
