@@ -85,7 +85,7 @@ def find_units(cache: ColumnCache, levels: Levels, options: StudyOptions) -> Uni
             f"The outcome {quoted(options.outcome)} is {np.nanmax(y):g} in every row, so nothing affects it. Check -y."
         )
     if not observed.all():
-        notices.append(_missing_outcome_notice(np.bincount(level, count * ~observed), levels))
+        notices.append(_missing_outcome_notice(np.bincount(level, count * ~observed).astype(int), levels))
     weight, known = weight / weight.mean(), None
     if stated := options.propensity:
         known = known_propensity(stated, cache.table, lambda name: column(name).where(kept), levels, level, weight)
@@ -180,7 +180,7 @@ def _refuse_small_levels(
             )
 
 
-def _missing_outcome_notice(missing: Floats, levels: Levels) -> Notice:
+def _missing_outcome_notice(missing: Ints, levels: Levels) -> Notice:
     """`missing` has the people without an outcome at each level."""
     found = listed(
         f"{counted(int(n))} of {quoted(label)}" for label, n in zip(levels.labels, missing, strict=True) if n
