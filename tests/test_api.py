@@ -171,6 +171,7 @@ class TestEstimator:
         copy = clone(estimator).fit(X, Y, GIVEN)
         assert copy.get_params() == estimator.get_params() and "seed=3" in repr(copy)
         assert np.array_equal(pickle.loads(pickle.dumps(copy)).predict(X), copy.predict(X))
+        assert b"causalcli.predictors" not in pickle.dumps(copy)
         with pytest.raises(NotFittedError):
             estimator.predict(X)
 

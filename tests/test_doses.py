@@ -125,7 +125,7 @@ def test_recommended_doses_peak_and_a_budget_lowers_them(model):
     held = model.predict(NEW, recommend=True, budget=dear.recommended.sum())
     assert held.recommended.to_numpy() == pytest.approx(dear.recommended.to_numpy(), abs=0.11)
     assert 0.999 < held.recommended.sum() / dear.recommended.sum() <= 1 + 1e-9
-    with pytest.raises(CausalError, match="and --budget is 1"):
+    with pytest.raises(CausalError, match="and `budget` is 1"):
         model.predict(NEW, recommend=True, budget=1)
 
 
@@ -243,15 +243,19 @@ def test_the_commands_take_a_dose(tmp_path, monkeypatch):
             {},
             "row 8.* 'high' is not a number",
         ),
-        ({"treatment": TABLE.treatment.astype(str).mask(TABLE.index == 7, "none")}, {}, "no dose or no value"),
-        ({}, {"at": 40}, "--at 40 is over 5% beyond"),
-        ({}, {"control": -30}, "--control -30 is over 5% beyond"),
-        ({}, {"at": "high"}, "--at takes doses"),
-        ({}, {"learner": "x"}, "--learner x cannot use a dose"),
-        ({}, {"outcome_model": "t"}, "--outcome-model t"),
-        ({}, {"bins": 3}, "--bins cuts"),
-        ({}, {"estimand": "att"}, "--estimand att compares levels"),
-        ({}, {"benchmark": "a"}, "--benchmark compares levels"),
+        (
+            {"treatment": TABLE.treatment.astype(str).mask(TABLE.index == 7, "none")},
+            {},
+            "a dose of 0 or a missing",
+        ),
+        ({}, {"at": 40}, "at=40 is over 5% beyond"),
+        ({}, {"control": -30}, "control=-30 is over 5% beyond"),
+        ({}, {"at": "high"}, "`at` takes doses"),
+        ({}, {"learner": "x"}, "learner='x' cannot use a dose"),
+        ({}, {"outcome_model": "t"}, "outcome_model='t'"),
+        ({}, {"bins": 3}, "`bins` cuts"),
+        ({}, {"estimand": "att"}, "estimand='att' compares levels"),
+        ({}, {"benchmark": "a"}, "`benchmark` compares levels"),
     ],
 )
 def test_what_a_dose_cannot_do_is_refused(change, flags, message):
@@ -262,11 +266,11 @@ def test_what_a_dose_cannot_do_is_refused(change, flags, message):
 def test_predict_refuses_what_does_not_apply(model):
     levels = causalcli.fit(TABLE, features="a,b", bins=2, learner="linear", no_summary=True)
     for fitted, table, flags, message in [
-        (model, NEW, {"at": 30}, "--at 30 is over 5% beyond"),
-        (model, NEW, {"recommend": True, "cost": {"2": 1}}, "Give --unit-cost"),
-        (model, NEW, {"price": True}, "--price needs --recommend"),
-        (levels, NEW, {"slope": True}, "--slope is for a dose"),
-        (levels, NEW, {"at": 3}, "--at names doses"),
+        (model, NEW, {"at": 30}, "at=30 is over 5% beyond"),
+        (model, NEW, {"recommend": True, "cost": {"2": 1}}, "Give `unit_cost`"),
+        (model, NEW, {"price": True}, "price=True needs recommend=True"),
+        (levels, NEW, {"slope": True}, "slope=True is for a dose"),
+        (levels, NEW, {"at": 3}, "`at` names doses"),
         (levels, NEW, {"recommend": True, "unit_cost": 1}, "are for a dose"),
     ]:
         with pytest.raises(CausalError, match=message):

@@ -124,10 +124,10 @@ def test_the_commands_take_an_instrument(tmp_path, monkeypatch):
         ({"offered": np.arange(3000) % 3}, {}, "needs two values, and has 3"),
         ({"treatment": np.arange(3000) % 3}, {}, "one treatment of two levels"),
         ({}, {"instrument": "treatment"}, "two roles"),
-        ({}, {"learner": "t"}, "--learner t cannot use an instrument"),
-        ({}, {"estimand": "att"}, "--estimand cannot apply"),
+        ({}, {"learner": "t"}, "learner='t' cannot use an instrument"),
+        ({}, {"estimand": "att"}, "`estimand` cannot apply"),
         ({}, {"features": "x1,offered"}, "cannot be a covariate"),
-        ({"event": 1}, {"event": "event", "horizon": 1}, "both --instrument and --event"),
+        ({"event": 1}, {"event": "event", "horizon": 1}, "both `instrument` and `event`"),
     ],
 )
 def test_what_cannot_apply_is_refused(change, flags, message):

@@ -115,8 +115,8 @@ def test_a_small_file_that_shares_references_is_refused(saved, tmp_path, kind):
 
 
 def test_a_model_that_predicts_otherwise_than_when_saved_is_refused(saved, tmp_path):
-    content = file.read_model(saved)[0]
-    file.write_model(tmp_path / "m.pkl", content | {"probe_effects": content["probe_effects"] * 1.01})
+    content = file.decoded(saved.read_bytes(), "model")[0]
+    (tmp_path / "m.pkl").write_bytes(file.encoded(content | {"probe_effects": content["probe_effects"] * 1.01}))
     with pytest.raises(ModelError, match="does not predict here what it did"):
         causalcli.load(tmp_path / "m.pkl")
 

@@ -166,6 +166,6 @@ def test_the_command_takes_a_model_and_writes_json_and_reports(tmp_path, monkeyp
         and "total, in money" in shown.stdout
     )
     assert "What that earns" in (tmp_path / "r.html").read_text() and "CASE" in (tmp_path / "r.md").read_text()
-    assert "takes none of their flags" in run("policy", "t.csv", "-m", "m.pkl", "-x", "age").stderr
+    assert "either those options or -m" in run("policy", "t.csv", "-m", "m.pkl", "-x", "age").stderr
     assert "--bins" in run("policy", "t.csv", "-t", "score", "-x", "age").stderr
     assert ".sql or .json" in run("policy", "t.csv", "-x", "age", "-o", "r.txt").stderr

@@ -75,9 +75,9 @@ def test_a_count_of_identical_people_is_no_independent_evidence():
 
 
 def test_a_horizon_out_of_reach_is_refused_with_one_that_works():
-    with pytest.raises(CausalError, match=r"cannot support --horizon 60.*Give --horizon") as refusal:
+    with pytest.raises(CausalError, match=r"cannot support horizon=60.*Give horizon=") as refusal:
         causalcli.fit(TABLE, **QUICK | {"horizon": 60})
-    horizon = float(str(refusal.value).split()[-3])
+    horizon = float(str(refusal.value).split()[-3].removeprefix("horizon="))
     assert 12 < horizon <= 24 and causalcli.fit(TABLE, **QUICK | {"horizon": horizon}).summary["horizon"] == horizon
 
 
@@ -103,8 +103,8 @@ def test_the_commands_take_censored_times(tmp_path, monkeypatch):
         ({"event": TABLE.event.mask(TABLE.index == 4)}, {}, "an empty cell is not 0 or 1"),
         ({"outcome": TABLE.outcome.where(TABLE.event == 1)}, {}, "A censored row needs one too"),
         ({"event": 0}, {}, "No row has the event"),
-        ({}, {"horizon": None}, "--event needs a --horizon.*supports --horizon"),
-        ({}, {"event": None}, "--horizon .* needs --event"),
+        ({}, {"horizon": None}, "`event` needs a `horizon`.*supports horizon="),
+        ({}, {"event": None}, "`horizon` .* needs `event`"),
     ],
 )
 def test_what_cannot_apply_is_refused(change, flags, message):

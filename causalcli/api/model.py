@@ -12,7 +12,7 @@ from causalcli import workers
 from causalcli.api.keywords import public
 from causalcli.api.messages import in_keywords, naming_keywords, warn_of
 from causalcli.errors import UsageError
-from causalcli.model.model import Model
+from causalcli.model.model import Model, model_and_format
 from causalcli.options import Jobs, ObjectiveOptions, PredictOptions, ReadOptions, Scheduler
 from causalcli.report import fit as fit_report
 from causalcli.report.brief import title
@@ -87,6 +87,13 @@ class CateModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `load` and the command line open."""
         self._model.save(Path(path))
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the model file, so that it too opens in later releases."""
+        return self._model.as_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self._model = model_and_format(data, "The pickled model")[0]
 
     def __repr__(self) -> str:
         summary = self._model.summary

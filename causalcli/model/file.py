@@ -16,7 +16,6 @@ from typing import Any, NoReturn
 from causalcli.errors import ModelError
 from causalcli.model.migration import migrated
 from causalcli.serialize import deserialize, serialize
-from causalcli.tables.atomic import replacing
 
 FORMAT = 2
 MARK = "causalcli model"
@@ -25,38 +24,36 @@ EDGE = 100
 """The mark and the checksum lie within this many bytes of their ends of the file."""
 
 
-def write_model(path: Path, content: Any) -> None:
+def encoded(content: Any) -> bytes:
     stream = io.BytesIO()
     pickler = pickle.Pickler(stream, protocol=5)
     pickler.fast = True  # without back-references, equal models are equal bytes
     pickler.dump({"kind": MARK, "format": FORMAT, "content": serialize(content), "checksum": BLANK})
     data = stream.getvalue()
     head, _, tail = data.rpartition(BLANK.encode())
-    with replacing(path) as file:
-        file.writelines([head, hashlib.sha256(data).hexdigest().encode(), tail])
+    return head + hashlib.sha256(data).hexdigest().encode() + tail
 
 
-def read_model(path: Path) -> tuple[Any, int]:
-    """The content, in today's format, and the format of the file."""
-    data = _bytes_of(path)
+def decoded(data: bytes, name: str) -> tuple[Any, int]:
+    """The content, in today's format, and the format of the file. Errors call it by `name`."""
     # Checked before unpickling, because one wrong length can make that allocate without limit.
     digest = re.compile(rb"[0-9a-f]{64}").search(data, max(len(data) - EDGE, 0))
     blanked = data[: digest.start()] + BLANK.encode() + data[digest.end() :] if digest else b""
     if not digest or hashlib.sha256(blanked).hexdigest().encode() != digest[0]:
-        raise ModelError(f"{path} is damaged or cut short: its checksum does not match. Copy it again, or refit.")
+        raise ModelError(f"{name} is damaged or cut short: its checksum does not match. Copy it again, or refit.")
     try:
         _refuse_references(data)
         document = _BuiltinsOnly(io.BytesIO(data)).load()
         if document["format"] > FORMAT:
             raise ModelError(
-                f"{path} has model format {document['format']}, and this causalcli reads up to {FORMAT}. Upgrade it."
+                f"{name} has model format {document['format']}, and this causalcli reads up to {FORMAT}. Upgrade it."
             )
         return deserialize(document["content"], partial(migrated, document["format"])), document["format"]
     except (pickle.UnpicklingError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise ModelError(f"{path} has content that causalcli never writes ({error}). Refit the model.") from error
+        raise ModelError(f"{name} has content that causalcli never writes ({error}). Refit the model.") from error
 
 
-def _bytes_of(path: Path) -> bytes:
+def bytes_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             start = file.read(EDGE)

@@ -13,7 +13,7 @@ from causalcli.diagnostics.drift import Profile, distance_outside, made_up_rows,
 from causalcli.diagnostics.fingerprint import Fingerprint
 from causalcli.errors import ModelError
 from causalcli.explain.reasons import Reasons
-from causalcli.model.file import read_model, write_model
+from causalcli.model.file import bytes_of, decoded, encoded
 from causalcli.model.unknowns import UNSEEN, Unknowns, as_missing
 from causalcli.predictors.predictor import Predictor, predict_in_threads
 from causalcli.predictors.response import Response, bounded
@@ -22,6 +22,7 @@ from causalcli.study.batches import CovariateBatches
 from causalcli.study.doses.scale import DoseScale
 from causalcli.study.doses.support import supported
 from causalcli.study.encoding import Encoding
+from causalcli.tables.atomic import replacing
 from causalcli.tables.table import Table
 
 PROBE_ROWS = 16
@@ -151,22 +152,26 @@ class Model:
         predict = partial(predict_in_threads, predictor)
         return self.training.unknowns.mean(predict, x) if self.training.unknowns else predict(x)
 
-    def save(self, path: Path) -> None:
+    def as_bytes(self) -> bytes:
         probe = _probe_rows(self.encoding.categories)
-        write_model(path, {"model": self, "probe": probe, "probe_effects": self.effects(probe)})
+        return encoded({"model": self, "probe": probe, "probe_effects": self.effects(probe)})
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as file:
+            file.write(self.as_bytes())
 
 
 def load_model(path: Path) -> Model:
-    return model_and_format(path)[0]
+    return model_and_format(bytes_of(path), str(path))[0]
 
 
-def model_and_format(path: Path) -> tuple[Model, int]:
-    content, version = read_model(path)
+def model_and_format(data: bytes, name: str) -> tuple[Model, int]:
+    content, version = decoded(data, name)
     model, expected = content["model"], content["probe_effects"]
     if not np.allclose(model.effects(content["probe"]), expected, rtol=0, atol=1e-4 * np.abs(expected).max() + 1e-12):
         written = ", ".join(f"{name} {version}" for name, version in model.versions.items())
         raise ModelError(
-            f"{path} does not predict here what it did when it was saved. "
+            f"{name} does not predict here what it did when it was saved. "
             f"Refit it, or install the versions that wrote it: {written}."
         )
     return model, version

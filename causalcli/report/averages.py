@@ -181,7 +181,7 @@ def sensitivity(result: Figures) -> Page:
         rows = [[each["level"], *_bounds(each["benchmark"], effect_of(each, result["estimand"]))] for each in levels]
         blocks += [
             Paragraph(
-                f"A hidden confounder as strong as {listed(names, 8)} would explain these shares, and bound the effect so:"
+                f"A hidden confounder as strong as {listed(names, 8)} would explain these shares, with these bounds:"
             ),
             Grid(["level", "of outcome", "of treatment", "effect", "95% interval"], rows),
         ]

@@ -114,7 +114,7 @@ def _roughly(total: float, se: float) -> str:
 
 
 def _effects(result: Figures) -> list[str]:
-    estimand, outcome, binary = result["estimand"], outcome_words(result), result["binary_outcome"]
+    estimand, outcome, binary = result["estimand"], outcome_words(result), result.get("binary_outcome", False)
     whom, own = "" if estimand == "ate" else f", {WHOM[estimand]}", {**result, "instrument": None}
 
     def line(level: Figures) -> str:

@@ -3,6 +3,7 @@
 from causalcli.decisions.trees.rule import conditions
 from causalcli.plain import plain
 from causalcli.report import brief, plans
+from causalcli.report.averages import named
 from causalcli.report.page import Brief, Details, Grid, Heading, Page, Paragraph, formatted, interval
 from causalcli.workflows.policy import PolicyResult
 
@@ -24,7 +25,7 @@ def page(result: PolicyResult) -> Page:
         advice += " This rule picks the rows that can have it." if rule.question else ""
         gain = f"{formatted(edge.get('value'), edge.get('se'))} a row ({interval(edge)})"
         remarks = [f"The best tree gained {gain} over that."] * bool(result.tree.question)
-    whom = whom or [f"{brief.named(figures, rule.level or '')} for everybody."]
+    whom = whom or [f"{named(figures, rule.level or '')} for everybody."]
     chosen_on = result.rows - result.held_out_rows
     held = f"The tree was chosen on {chosen_on:,} rows, and the rule valued on the other {result.held_out_rows:,}."
     answers = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from causalcli.model.file import bytes_of
 from causalcli.model.model import model_and_format
 from causalcli.notices import Notice
 
@@ -31,7 +32,7 @@ class Inspection:
 
 
 def inspect(path: Path) -> Inspection:
-    model, version = model_and_format(path)
+    model, version = model_and_format(bytes_of(path), str(path))
     summary = dict(model.summary)
     notices = [Notice(**notice) for notice in summary.pop("notices")]
     needed = (each for each in model.encoding.covariates if each.name in model.encoding.needed)

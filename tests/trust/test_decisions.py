@@ -76,7 +76,7 @@ def test_capacities_shares_and_costs_per_row(model):
         ({"cost": {"call": "feee"}}, "no column 'feee'"),
         ({"cost": {"call": "a"}}, "is no cost"),
         ({"budget": "120%"}, "100% at most"),
-        ({"capacity": {"none": 3}}, "no --capacity"),
+        ({"capacity": {"none": 3}}, "no `capacity`"),
     ]:
         with pytest.raises(CausalError, match=message):
             model.predict(NEW, recommend=True, **flags)
@@ -120,7 +120,7 @@ def test_reasons_name_the_modifiers_and_add_up(learner):
 def test_a_constant_effect_has_no_reasons_and_several_effects_need_a_choice(model):
     constant = causalcli.fit(TABLE.query("treatment != 'mail'"), features="a:side", learner="linear")
     assert constant.predict(NEW, explain=1).reason_1.isna().all()
-    with pytest.raises(CausalError, match="Add --recommend"):
+    with pytest.raises(CausalError, match="Add recommend=True"):
         model.predict(NEW, explain=1)
 
 

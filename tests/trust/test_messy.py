@@ -151,7 +151,7 @@ def test_covariates_that_spell_out_the_outcome_are_refused(spoil, named):
 def test_stated_chances_that_the_table_contradicts_are_refused_in_fit_and_estimated_in_evaluate():
     table, even = plain(4000), {"0": 0.5, "1": 0.5}
     lopsided = table[(table.treatment == 1) | (table.index % 10 == 0)]
-    with pytest.raises(DataError, match="contradicts --propensity"):
+    with pytest.raises(DataError, match="contradicts `propensity`"):
         fitted(lopsided, propensity=even)
     stated, free = (
         causalcli.evaluate(lopsided[500:], model=fitted(table[:800], **f)) for f in ({"propensity": even}, {})

@@ -139,16 +139,16 @@ def test_several_treatment_columns_make_a_level_of_each_combination():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"estimand": "cate"}, "--estimand is one of"),
-        ({"pairs": True, "no_summary": True}, "--pairs shapes the summary"),
-        ({"by": "outcome"}, "--by needs a column that the treatment cannot"),
-        ({"negative_control": "treatment"}, "--negative-control needs"),
+        ({"estimand": "cate"}, "`estimand` is one of"),
+        ({"pairs": True, "no_summary": True}, "pairs=True shapes the summary"),
+        ({"by": "outcome"}, "`by` needs a column that the treatment cannot"),
+        ({"negative_control": "treatment"}, "`negative_control` needs"),
         ({"benchmark": "earlier"}, "'earlier' is none"),
         ({"projection": "a,twice"}, "'twice' follows from"),
-        ({"modifiers": "outcome"}, "out of --modifiers"),
+        ({"modifiers": "outcome"}, "out of `modifiers`"),
         ({"modifiers": "same"}, "no covariate .constant"),
-        ({"benchmark": "noise", "features": "noise", "propensity": "randomized"}, "--benchmark .* --propensity"),
-        ({"select_confounders": True, "features": "noise", "propensity": "randomized"}, "--select-confounders"),
+        ({"benchmark": "noise", "features": "noise", "propensity": "randomized"}, "`benchmark` .* `propensity`"),
+        ({"select_confounders": True, "features": "noise", "propensity": "randomized"}, "select_confounders=True"),
         ({"treatment": "treatment,side", "control": "0"}, "a value for each"),
     ],
 )

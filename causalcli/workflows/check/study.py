@@ -157,7 +157,7 @@ def _dose_variation(facts: Facts) -> Check | None:
     return graded(
         "dose-variation",
         f"The covariates explain {facts.fixed_share:.0%} of the variation in the dose.",
-        "Similar rows got nearly the same dose, so its effect cannot be separated from the covariates'. Vary the dose in a test.",
+        "Similar rows got nearly the same dose, so its effect cannot be told from theirs. Vary the dose in a test.",
         warn=facts.fixed_share > FIXED_DOSE[0],
         fail=facts.fixed_share > FIXED_DOSE[1],
     )
