@@ -168,7 +168,7 @@ def recommendation_notice(
         )
     shares = (f"{quoted(label)} for {counted(count)}" for label, count in zip(labels, counts, strict=True) if count)
     cost = f" That costs {spent:,.10g}." if objective.has_costs else ""
-    what, purpose = f" the offer, {offer}, be" if offer else "", objective.purpose(encoding.options.outcome)
+    what, purpose = f" {offer} =" if offer else "", objective.purpose(encoding.options.outcome)
     return Notice("recommended", f"Recommended{what} {listed(shares, 50)}, {purpose}.{cost}", "note")
 
 

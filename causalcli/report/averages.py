@@ -174,7 +174,7 @@ def _differ_words(p_values: Mapping[str, float]) -> str:
     return f"{finding} ({p}). Margins are of 95% intervals."
 
 
-def sensitivity(result: Figures) -> Page:
+def _sensitivity(result: Figures) -> Page:
     """How far hidden confounding could explain the leading effects."""
     levels, blocks = result["levels"], _strengths(result["levels"])
     if names := result.get("benchmarked"):
@@ -198,31 +198,34 @@ def sensitivity(result: Figures) -> Page:
     return [Heading("Could it be confounding?"), *blocks] if blocks else []
 
 
-def caution(result: Figures) -> Page:
-    """The weakest level's sensitivity, in a line, for the terminal."""
+def confounding(result: Figures) -> Page:
+    """The terminal gets a line, unless a sensitivity analysis was asked for. Reports get the tables."""
+    asked = "benchmarked" in result or "negative_control_outcome" in result
+    return _sensitivity(result) if asked else [*_caution(result), Details(_sensitivity(result))]
+
+
+def _caution(result: Figures) -> Page:
     levels = result["levels"]
-    if result.get("randomized") or not all("robustness" in level for level in levels):
+    if result.get("randomized") or "late" in levels[0]:
         return []
-    if result.get("binary_outcome") and all("e_value" in level for level in levels):
-        name, figures = "E-value", [formatted(min(each["e_value" + end] for each in levels)) for end in _ENDINGS]
-    else:
-        name, figures = (
-            "robustness value",
-            [f"{min(each['robustness' + end] for each in levels):.1%}" for end in _ENDINGS],
-        )
-    sensitivity = f"The {'lowest ' * (len(levels) > 1)}{name} is {figures[0]}, and {figures[1]} for the interval."
-    return [Paragraph(f"This assumes no unmeasured confounding. {sensitivity}")]
+    key = "e_value" if result.get("binary_outcome") else "robustness"
+    words = "This assumes no unmeasured confounding."
+    if all(key in level for level in levels):
+        weakest = [_strength(key, min(level[key + ending] for level in levels)) for ending in _ENDINGS]
+        lowest = "lowest " * (len(levels) > 1)
+        words += f" The {lowest}{STRENGTHS[key][0]} is {weakest[0]}, and {weakest[1]} for the interval."
+    return [Paragraph(words)]
+
+
+def _strength(key: str, value: float | None) -> str:
+    return f"{value:.1%}" if value is not None and key.startswith("robustness") else formatted(value)
 
 
 def _strengths(levels: Sequence[Figures]) -> Page:
     measures = {key: words for key, words in STRENGTHS.items() if any(key in level for level in levels)}
     keys = [key + ending for key in measures for ending in _ENDINGS]
     header = ["level", *(title for name, _ in measures.values() for title in (name, "for the interval"))]
-
-    def cell(level: Figures, key: str) -> str:
-        return f"{level[key]:.1%}" if key in level and key.startswith("robustness") else formatted(level.get(key))
-
-    rows = [[level["level"], *(cell(level, key) for key in keys)] for level in levels]
+    rows = [[level["level"], *(_strength(key, level.get(key)) for key in keys)] for level in levels]
     meanings = ", or ".join(f"{meaning} ({name})" for name, meaning in measures.values())
     return (
         [Grid(header, rows), Paragraph(f"To erase the effect, a hidden confounder would have to {meanings}.")]

@@ -27,7 +27,7 @@ def page(result: Evaluation) -> Page:
     blocks += [
         *averages.differences(figures),
         *_who_responds(result),
-        *averages.sensitivity(figures),
+        *(averages.confounding(figures) if result.estimand else []),
         *_placebo(result),
     ]
     if result.verdict:

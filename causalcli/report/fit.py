@@ -16,8 +16,6 @@ def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
         rows = [[level["level"], f"{level['rows']:,}"] for level in summary["levels"]]
         against = f"{summary['outcome']}, against {summary['control']} (the control, {summary['control_rows']:,} rows)"
         return [Heading(f"Fitted effects on {against}"), Grid([summary["treatment"], "rows"], rows), *_method(summary)]
-    doubts = averages.sensitivity(summary)
-    asked = "benchmarked" in summary or "negative_control_outcome" in summary
     pictures = plots.result_plots(summary, plot_data) if plot_data else []
     first = [brief.brief(summary, plain(plot_data.plan), plot_data.sketch)] if plot_data else []
     return [
@@ -25,7 +23,7 @@ def page(summary: Mapping[str, Any], plot_data: PlotData | None = None) -> Page:
         *averages.effects(summary, summary["treatment"]),
         Paragraph(summary["verdict"], strong=True),
         *averages.differences(summary),
-        *(doubts if asked else [*averages.caution(summary), Details(doubts)]),
+        *averages.confounding(summary),
         Details([*pictures, Heading("Method")]),
         *_method(summary),
     ]

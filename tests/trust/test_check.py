@@ -100,7 +100,7 @@ def test_fit_says_where_it_extrapolates_and_trim_leaves_those_rows_out(shop, lop
 
 def test_quiet_still_prints_the_checks_that_warn(shop, saved):
     table = saved(shop.past.assign(score=shop.past.score.mask(shop.past.index % 3 > 0)))
-    assert "'score' has most" in succeed("check", table, "-x", "all", "-q").stderr
+    assert "'score' has the most missing" in succeed("check", table, "-x", "all", "-q").stderr
 
 
 def test_one_report_that_cannot_be_written_fails_the_others(shop, saved, tmp_path):

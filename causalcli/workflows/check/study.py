@@ -128,9 +128,8 @@ def _missing_outcomes(facts: Facts) -> Check:
 
 
 def _missing_values(facts: Facts) -> Check:
-    worst = (
-        f"{quoted(facts.inputs.encoding.names[facts.missing.argmax()])} has most: {facts.missing.max():.1%} of rows."
-    )
+    name = facts.inputs.encoding.names[facts.missing.argmax()]
+    worst = f"{quoted(name)} has the most missing: {facts.missing.max():.1%} of rows."
     return graded(
         "gaps",
         worst if facts.missing.any() else "No covariate has missing values.",
