@@ -248,6 +248,25 @@ def panel(rng):
     return finished(rng, table, 1 * (0.6 * keen + urge > 0), 2 * keen + mood, noise=0.3)
 
 
+def sales(rng, stores, weeks, lift):
+    """Counts that scale with a store's size, of which its floor area tells a part. Large stores promote more."""
+    store = np.repeat(np.arange(stores), weeks)
+    area, hidden = rng.integers(8, 40, stores)[store], rng.normal(size=stores)[store]
+    table = people(rng, len(store)).assign(store_id=store, area=area)
+    given, usual = coin(rng, expit(0.7 * hidden)), area * np.exp(0.5 * hidden + 0.3 * table.score)
+    return table.assign(treatment=given, outcome=rng.poisson(usual * (1 + lift * given)), effect=lift * usual)
+
+
+@world(varies=True)
+def store_sales(rng):
+    return sales(rng, 80, 40, lift=0.3)
+
+
+@world()
+def futile_promotions(rng):
+    return sales(rng, 400, 8, lift=0.0)
+
+
 @world()
 def staggered_launch(rng):
     """Rich regions launch first, in a market that grows."""

@@ -1,4 +1,4 @@
-"""Measure the rates that docs/results.md states, on simulated data.
+"""Measure the rates that docs/validation.md states, on simulated data.
 
 python benchmarks/trust.py verdict --learner auto   how often fit finds heterogeneity, with none and with much
 python benchmarks/trust.py held-out                 the same for evaluate, with its policy interval and placebo

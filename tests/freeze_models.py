@@ -119,6 +119,12 @@ def stores():
     return table.assign(store=[f"store {number}" for number in store])
 
 
+def store_sales():
+    """Each store's size scales its outcomes."""
+    table = stores()
+    return table.assign(outcome=np.exp(table.outcome / 2))
+
+
 def two_treatments():
     table = two_levels(200)
     return table.assign(reminder=np.arange(200) % 2)
@@ -139,6 +145,7 @@ SAMPLES = {  # the table, the options of `fit`, and those of `predict`
     "instrument": (offers, {"instrument": "offered"}, {"intervals": True, "support": True}),
     "censored": (times, {"event": "event", "horizon": 2}, ESTIMATES),
     "fixed-effects": (stores, {"features": [*COVARIATES, "store"], "learner": "dr", **FEW_TREES}, NO_INTERVALS),
+    "scaled": (store_sales, {"features": [*COVARIATES, "store"], "learner": "dr", **FEW_TREES}, NO_INTERVALS),
     "modifiers": (two_levels, {"modifiers": "income", "learner": "dr", **FEW_TREES}, NO_INTERVALS),
     "rlin": (two_levels, {"learner": "rlin"}, NO_INTERVALS),
     "bins": (doses, {"bins": 3, "learner": "s", "base": "random-forest", **FEW_TREES}, NO_INTERVALS),

@@ -15,7 +15,7 @@ from running import succeed
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -154,7 +154,7 @@ class TestEstimator:
         assert (estimator.control_, estimator.levels_, estimator.n_features_in_) == ("0", ["1"], 3)
 
     def test_frames_are_matched_by_name_and_rows_by_place(self, model):
-        table = TABLE.set_axis(TABLE.index[::-1])
+        table = TABLE.set_axis(-TABLE.index)
         estimator = CateEstimator(**QUICK).fit(table[COVARIATES], TABLE.outcome, TABLE.treatment.tolist())
         assert np.array_equal(estimator.predict(TABLE[COVARIATES[::-1]]), model.predict(TABLE))
         assert np.array_equal(estimator.predict(TABLE[COVARIATES].to_numpy()), model.predict(TABLE))
@@ -174,6 +174,17 @@ class TestEstimator:
         assert b"causalcli.predictors" not in pickle.dumps(copy)
         with pytest.raises(NotFittedError):
             estimator.predict(X)
+
+    def test_cross_validation_scores_it(self):
+        with config_context(enable_metadata_routing=True):
+            scores = cross_val_score(CateEstimator(**QUICK), X, Y, params={"treatment": GIVEN}, cv=2)
+        assert (scores > 0).all()
+        with pytest.raises(causalcli.UsageError, match="enable_metadata_routing"):
+            CateEstimator(**QUICK).fit(X, Y, GIVEN).score(X, Y)
+
+    def test_a_series_in_another_order_is_refused(self):
+        with pytest.raises(causalcli.DataError, match="another order"):
+            CateEstimator(**QUICK).fit(pd.DataFrame(X).add_prefix("c"), pd.Series(Y)[::-1], GIVEN)
 
     def test_intervals(self):
         estimator = CateEstimator(no_summary=True).fit(X, Y, GIVEN)

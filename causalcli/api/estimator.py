@@ -1,7 +1,7 @@
 """`fit` and `predict` under scikit-learn's conventions."""
 
 import inspect
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from causalcli.api.functions import evaluate, fit
 from causalcli.api.keywords import documented, parameter_of, refuse_unknown
 from causalcli.arrays import Floats
 from causalcli.declaration import options_of
-from causalcli.errors import DataError
+from causalcli.errors import DataError, UsageError
 from causalcli.tables.names import Header
 
 # These are arguments of the methods, or files to write.
@@ -28,6 +28,9 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
 
     >>> effects = CateEstimator(learner="auto").fit(X, y, treatment).predict(X_new)
 
+    For GridSearchCV or cross_val_score to hand `treatment` to `score`, first call
+    `sklearn.set_config(enable_metadata_routing=True)`.
+
     Attributes
     ----------
     model_ : CateModel
@@ -39,6 +42,9 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
     n_features_in_, feature_names_in_
         The columns of X. Those of an array are named x0, x1 and so on, for `categorical` and the like.
     """
+
+    __metadata_request__fit: ClassVar = {"treatment": True}
+    __metadata_request__score: ClassVar = {"treatment": True}
 
     def __init__(self, **parameters: Any) -> None:
         refuse_unknown("CateEstimator", parameters, list(_OPTIONS))
@@ -87,7 +93,7 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
         self,
         X: Any,
         y: Any,
-        treatment: Any,
+        treatment: Any = None,
         *,
         sample_weight: Any = None,
         groups: Any = None,
@@ -96,6 +102,11 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
         event: Any = None,
     ) -> float:
         """The squared error of the best constant effect less the model's, by doubly robust scores. Higher is better."""
+        if treatment is None:
+            raise UsageError(
+                "score needs `treatment`. In a search or a cross-validation, first call"
+                " sklearn.set_config(enable_metadata_routing=True)."
+            )
         table, roles = _with_roles(self._as_fitted(X), y, treatment, sample_weight, groups, count, instrument, event)
         return float(evaluate(table, self.model_, jobs=self.jobs, **roles)["mean_loss_gain"]["value"])
 
@@ -176,4 +187,6 @@ def _column(argument: str, values: Any, index: pd.Index) -> pd.Series:
         return pd.Series(
             np.asarray(values, None if isinstance(values, np.ndarray) else object).ravel(), index
         ).infer_objects()
+    if not values.index.equals(index) and values.index.isin(index).all():
+        raise DataError(f"{argument} has the rows of X in another order. Give {argument}.loc[X.index], or arrays.")
     return values.set_axis(index)

@@ -17,6 +17,8 @@ from causalcli.declaration import Option, arguments_for, options_of
 from causalcli.errors import UsageError
 
 Result = TypeVar("Result")
+_SYNONYMS = {"covariates": "features", "confounders": "features", "x": "features", "y": "outcome", "t": "treatment"}
+_SYNONYMS |= {"random_state": "seed", "n_jobs": "jobs", "sample_weight": "weight"}
 
 
 def public(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -34,6 +36,8 @@ def public(function: Callable[..., Result]) -> Callable[..., Result]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Result:
         refuse_unknown(function.__name__, kwargs, list(signature.parameters))
+        if len(args) > len(leading):
+            raise UsageError(f"{function.__name__} takes its options as keywords, which its help lists.")
         passed = signature.bind(*args, **kwargs).arguments
         with naming_keywords():
             given = {
@@ -75,7 +79,7 @@ def documented(owner: Any, options: Iterable[Option]) -> str:
 def refuse_unknown(owner: str, given: Iterable[str], known: Sequence[str]) -> None:
     for name in given:
         if name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
+            close = difflib.get_close_matches(_SYNONYMS.get(name.lower(), name), known, n=1)
             remedy = f"Did you mean {close[0]!r}?" if close else f"help({owner}) lists them."
             raise UsageError(f"{owner} has no keyword {name!r}. {remedy}")
 

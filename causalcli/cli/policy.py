@@ -26,7 +26,7 @@ def policy(
     read: ReadOptions,
     model: Annotated[Path | None, model_flag("Take the columns and the design from this model.")] = None,
     output: Annotated[
-        Path | None, output_flag("Write the rule as .sql or .json; - is SQL.", "FILE", short="-o")
+        Path | None, output_flag("Write the rule: a CASE expression in .sql or -, or .json.", "FILE", short="-o")
     ] = None,
     predictions: Annotated[Path | None, output_flag("Also write the rows with `recommended`.", "FILE")] = None,
 ) -> None:

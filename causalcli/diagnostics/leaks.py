@@ -18,7 +18,7 @@ from causalcli.notices import Notice
 from causalcli.study.data import Study
 from causalcli.study.encoding import Encoding
 from causalcli.study.structure.dependence import MIN_EXPECTED
-from causalcli.tables.names import listed, quoted
+from causalcli.tables.names import listed, normalize, quoted
 
 SUSPECT = 0.9
 # An earlier measurement of the outcome often explains nine tenths of it.
@@ -31,25 +31,31 @@ MOST_BANDS = 20
 @dataclass(frozen=True)
 class Leak:
     column: int
-    of: Literal["treatment", "outcome", "band", "formula"]
+    of: Literal["treatment", "outcome", "event", "band", "formula"]
     strength: float
     """The share of the disagreement between neighbours that sorting by the covariate removes."""
     total: bool
-    """It fixes the level, or copies, bands or helps to compute the outcome, in every row."""
+    """It fixes the level, or copies, bands or helps to compute the outcome, in every row. Or it tells whether there
+    was an event, and the user has not vouched for it by name."""
 
 
 def leaks(study: Study, encoding: Encoding | None = None) -> list[Leak]:
     """The suspects, strongest first."""
-    found = [*_treatment_leaks(study), *_outcome_leaks(study)]
+    named = {normalize(name) for name in encoding.options.features} if encoding else set()
+    vouched = [normalize(name) in named for name in encoding.names] if encoding else [True] * study.x.shape[1]
+    found = [*_treatment_leaks(study), *_outcome_leaks(study, vouched)]
     if not any(leak.total for leak in found):
         found += [Leak(column, "formula", 1.0, True) for column in formula_columns(study, encoding)]
     return sorted(found, key=lambda leak: (not leak.total, -leak.strength))
 
 
-def refuse_leaks(study: Study, encoding: Encoding) -> list[Notice]:
-    """Refuse a covariate that fixes the treatment or copies the outcome. Warn of one that comes close."""
+def refuse_leaks(study: Study, encoding: Encoding, chosen_earlier: bool = False) -> list[Notice]:
+    """Refuse a covariate that fixes the treatment or copies the outcome. Warn of one that comes close.
+
+    Covariates that were `chosen_earlier`, for a model, cannot be vouched for now.
+    """
     found = leaks(study, encoding)
-    if total := [leak for leak in found if leak.total]:
+    if total := [leak for leak in found if leak.total and not (chosen_earlier and leak.of == "event")]:
         raise DataError(f"{leak_finding(encoding, total)} No effect can be estimated. {leak_remedy(encoding, total)}")
     return [Notice("leak", f"{leak_finding(encoding, found)} {leak_remedy(encoding, found)}")] if found else []
 
@@ -62,21 +68,28 @@ def leak_finding(encoding: Encoding, found: Sequence[Leak]) -> str:
         ("treatment", False): "predicts a level of the treatment almost perfectly",
         ("outcome", True): "copies the outcome",
         ("band", True): "is the outcome cut into ranges",
-        ("outcome", False): "almost perfectly predicts the outcome, or whether it has its commonest value",
-    }
+        ("outcome", False): "predicts the outcome almost perfectly",
+    } | {("event", total): "all but gives away the outcome" for total in (False, True)}
     return listed((f"{quoted(encoding.names[leak.column])} {verbs[leak.of, leak.total]}" for leak in found), 5) + "."
 
 
 def leak_remedy(encoding: Encoding, found: Sequence[Leak]) -> str:
-    flag = "--exclude " + shlex.quote(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
+    flag = "--exclude " + _as_typed(",".join(dict.fromkeys(encoding.names[leak.column] for leak in found)))
     if found[0].of == "formula":
         return f"Leave out those that were recorded after treatment. To leave out all of them: {flag}."
-    unit = shlex.quote(encoding.names[found[0].column])
+    unit = _as_typed(encoding.names[found[0].column])
     assigned = (
         f" If it names groups that were assigned whole, give --cluster {unit}."
         " If it decided the treatment, no rows are comparable."
     ) * (found[0].of == "treatment")
-    return f"If it was recorded after treatment, leave it out: {flag}.{assigned}"
+    vouch = " If it came before, name it in -x." * (found[0].of == "event" and found[0].total)
+    others = "Other later columns cannot be detected, so it is safest to list only earlier ones in -x."
+    return f"If it was recorded after treatment, leave it out: {flag}.{assigned}{vouch} {others}"
+
+
+def _as_typed(value: str) -> str:
+    """Always in quotes, so that it is safe in a shell and becomes a keyword's value in Python."""
+    return f"'{value}'" if shlex.quote(value) == value else shlex.quote(value)
 
 
 def _treatment_leaks(study: Study) -> list[Leak]:
@@ -112,7 +125,7 @@ def _fixes_level(study: Study, column: int, sample: Ints, beyond_chance: bool) -
     return True
 
 
-def _outcome_leaks(study: Study) -> list[Leak]:
+def _outcome_leaks(study: Study, vouched: Sequence[bool]) -> list[Leak]:
     rows = np.random.default_rng(0).permutation(sample_rows(len(study), OUTCOME_ROWS, seed=0))
     y = study.y[rows]
     values, rank, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -133,9 +146,16 @@ def _outcome_leaks(study: Study) -> list[Leak]:
             and all(_bands(x, own) for x, own in ((covariate, y), (study.x[:, column], study.y)))
         ):
             found.append(Leak(column, "band", 1.0, True))
+        # A record of the event, such as its date, has one value or none in all the other rows.
+        elif not total and strengths[1] >= SUSPECT and _commonest_rows(covariate) > SUSPECT * counts.max():
+            found.append(Leak(column, "event", float(strengths[1]), not vouched[column]))
         elif total or (strengths >= (SUSPECT_OF_RANKS, SUSPECT)).any():
             found.append(Leak(column, "outcome", 1.0 if total else float(strengths.max()), total))
     return found
+
+
+def _commonest_rows(covariate: Floats) -> int:
+    return int(np.unique(covariate, return_counts=True)[1].max())
 
 
 def _copies(covariate: Floats, y: Floats) -> bool:

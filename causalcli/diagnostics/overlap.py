@@ -64,7 +64,8 @@ def unsupported_finding(study: Study, encoding: Encoding, unsupported: Bools, ov
     poor = [level for level, each in enumerate(overlaps) if each.unsupported_share >= POOR_OVERLAP]
     poor.sort(key=lambda level: -overlaps[level].unsupported_share)
     given = "given to" if study.observed.all() else "seen with an outcome in"
-    noun, labels = "A dose near" if study.scale else "Level" if study.uptake is None else "The offer", encoding.assigned
+    noun = "A dose near" if study.scale else "Level" if study.uptake is None else "The instrument's value"
+    labels = encoding.assigned
     sentences = [
         f"{noun} {quoted(labels[level])} is almost never {given} {overlaps[level].unsupported_share:.0%} of"
         f" rows{mostly_where(study, encoding, unsupported[:, level])}; its {counted(overlaps[level].rows)} have an"

@@ -1,6 +1,6 @@
 """The learners. To add one, write a module with `learn(task) -> Fit` and give it a line in LEARNERS."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from causalcli.errors import UsageError
@@ -8,7 +8,7 @@ from causalcli.learners.fit import Fit
 from causalcli.learners.second_stage import with_second_stage
 from causalcli.nuisance.task import Task
 from causalcli.options import LearnOptions
-from causalcli.regressors import DEFAULT_BASE, check_params
+from causalcli.regressors import BASES, DEFAULT_BASE, check_params
 from causalcli.study.data import Study
 
 ON_A_BASE = ("base", "param", "tune", "folds")
@@ -32,8 +32,12 @@ class Learner:
         study, learn = task.study, import_module(f"{__name__}.{self.module}").learn
         self.check_design(study, task.options)
         if study.modifiers or (study.uptake is not None and self.module == "auto"):
-            return with_second_stage(learn, task.prepared, "base" in self.uses)
-        return learn(task.prepared)
+            fit = with_second_stage(learn, task.prepared, "base" in self.uses)
+        else:
+            fit = learn(task.prepared)
+        means, half_width = task.rescaled(fit.response.means), fit.response.half_width
+        response = replace(fit.response, means=means, half_width=half_width and task.rescaled(half_width))
+        return replace(fit, response=response)
 
     def suits(self, study: Study) -> bool:
         return _design_name(study) in (None, *self.designs)
@@ -73,7 +77,8 @@ LEARNERS = {
 
 def learner_named(name: str) -> Learner:
     if name not in LEARNERS:
-        raise UsageError(f"There is no learner named {name!r}. Choose --learner from: {', '.join(LEARNERS)}.")
+        base = f" For that base, give --learner dr with --base {name!r}." * (name in BASES)
+        raise UsageError(f"There is no learner named {name!r}. Choose --learner from: {', '.join(LEARNERS)}.{base}")
     return LEARNERS[name]
 
 

@@ -81,6 +81,6 @@ def response_of(task: Task, fit: Fit) -> Response:
     if not response.has_baseline:
         own = "outcome_model" in learner_named(task.options.learner).uses
         outcomes = (task if own else cross_fitted(task)).prepared.outcomes()
-        response = response.with_baseline(outcomes.model, task.study.n_levels)
+        response = response.with_baseline(task.rescaled(outcomes.model), task.study.n_levels)
     groups = None if task.study.modifiers else task.group_effects
     return response.with_baseline(groups, 1) if groups else response

@@ -1,15 +1,72 @@
 """Sites, stores and the like, adjusted for exactly. A model that shrinks their effects leaves confounding behind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalcli.arrays import Floats, Ints, at_level, weighted_mean
+from causalcli.arrays import Floats, Ints, at_level, weighted_mean, weighted_sd
 from causalcli.study.data import Study
 
 MAX_SWEEPS, TOLERANCE = 200, 1e-7
 PRIOR_ROWS = (np.inf, 300, 100, 30, 10, 5, 3, 1.5)
 """How many rows of a group it may take to outweigh what the covariates say of its levels."""
+LEAST_FACTOR = 0.01
+"""Of the mean outcome. It keeps a group without any outcome above zero from being divided by zero."""
+
+
+@dataclass(frozen=True)
+class Absorbed:
+    """A study without its fixed effects. Its outcomes times `factors`, plus `offsets`, are the original ones."""
+
+    study: Study
+    offsets: Floats | None = None
+    factors: Floats | None = None
+
+
+def absorbed(study: Study, fit_means: Callable[[Study], Floats]) -> Absorbed:
+    """Groups shift the outcome or, if that clearly fits better, scale it, as a store's size does its sales.
+
+    `fit_means` gives a study's mean outcomes at each level, out of fold.
+    """
+    offsets, residual = _fitted_offsets(study, fit_means)
+    plain = replace(study, binary=False, groupings=(), horizon=None)
+    if study.uptake is not None:
+        plain = replace(plain, uptake=study.uptake - _offsets(study.with_outcome(study.uptake))[0])
+    elif study.ceiling is None and study.y.min() >= 0 and study.y.any():
+        sizes = _group_sizes(study)
+        shifts, relative = _fitted_offsets(_divided(study, sizes), fit_means)
+        gain = residual**2 - (sizes * relative) ** 2
+        if weighted_mean(gain, study.weight) > 2 * weighted_sd(gain, study.weight) / np.sqrt(len(study)):
+            # A part of each group's size is due to the levels and covariates that it had.
+            factors = sizes / (1 - shifts / weighted_mean(study.y, study.weight)).clip(0.25, 4)
+            factors /= weighted_mean(factors, study.weight)
+            return Absorbed(_divided(plain, factors), factors=factors)
+    return Absorbed(replace(plain, y=study.y - offsets), offsets=offsets)
+
+
+def _fitted_offsets(study: Study, fit_means: Callable[[Study], Floats]) -> tuple[Floats, Floats]:
+    """A first outcome model keeps the covariates' part, and the effects', from passing for the groups'."""
+    means = fit_means(replace(study, y=study.y - _offsets(study)[0], binary=False, groupings=()))
+    return _offsets(study, [means[:, 0], study.at_own(means) - means[:, 0]])
+
+
+def _group_sizes(study: Study) -> Floats:
+    """Each row's product of group factors, by iterative proportional fitting. They average 1."""
+    sizes, outcome = np.ones(len(study)), study.weight * study.y / weighted_mean(study.y, study.weight)
+    for _ in range(MAX_SWEEPS):
+        before = sizes
+        for codes in study.groupings:
+            sizes = sizes * (np.bincount(codes, outcome) / np.bincount(codes, study.weight * sizes).clip(1e-300))[codes]
+        if np.abs(sizes - before).max() <= LEAST_FACTOR:
+            break
+    return sizes.clip(LEAST_FACTOR)
+
+
+def _divided(study: Study, factors: Floats) -> Study:
+    """Larger groups count for more, as in a Poisson regression."""
+    weight = study.weight * factors
+    return replace(study, y=study.y / factors, weight=weight / weight.mean(), precision=factors / factors.mean())
 
 
 def within(values: Floats, groupings: Sequence[Ints], weight: Floats) -> Floats:
@@ -30,14 +87,14 @@ def leverage(groupings: Sequence[Ints], weight: Floats) -> Floats:
     return 1 - np.prod(others, axis=0)
 
 
-def group_offsets(study: Study, explained: Sequence[Floats] = ()) -> Floats:
-    """Each row's group effects, with a mean of zero, fitted together with the levels and these columns."""
+def _offsets(study: Study, explained: Sequence[Floats] = ()) -> tuple[Floats, Floats]:
+    """Each row's group effects, with a mean of zero, fitted with the levels and these columns; and its residual."""
     columns = np.column_stack([study.exposure[:, 1:], *explained])
     inside = np.column_stack([within(each, study.groupings, study.weight) for each in columns.T])
     weighted = inside.T * study.weight
     left = study.y - columns @ np.linalg.lstsq(weighted @ inside, weighted @ study.y, rcond=1e-9)[0]
-    offsets = left - within(left, study.groupings, study.weight)
-    return offsets - weighted_mean(offsets, study.weight)
+    residual = within(left, study.groupings, study.weight)
+    return left - residual - weighted_mean(left - residual, study.weight), residual
 
 
 def propensity_in_groups(study: Study, propensity: Floats) -> Floats:

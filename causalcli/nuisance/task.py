@@ -13,16 +13,18 @@ from causalcli.notices import stage
 from causalcli.nuisance.attrition import Attrition, fit_attrition
 from causalcli.nuisance.crossfit import CrossFitted, Estimated, OutOfFold, Recipe
 from causalcli.nuisance.dose_propensity import fit_dose_propensity
-from causalcli.nuisance.fixed_effects import group_offsets
+from causalcli.nuisance.fixed_effects import Absorbed, absorbed
 from causalcli.nuisance.folds import assign_folds, default_fold_count
 from causalcli.nuisance.propensity import Known, fit_propensity, inverse_propensity, level_shares
 from causalcli.options import LearnOptions
-from causalcli.predictors.combine import side_by_side
+from causalcli.predictors.combine import Scaled, on_columns, side_by_side
 from causalcli.predictors.predictor import Predictor
 from causalcli.regressors import DEFAULT_BASE
 from causalcli.regressors.contract import LevelInput, Memo, Params, TrainingSet, Value
 from causalcli.study.data import Study
 from causalcli.study.outliers import without_outliers
+from causalcli.study.structure import SMALL_GROUP
+from causalcli.study.structure.associations import typical_size
 
 DEFAULT_TRIALS = 60
 
@@ -148,31 +150,32 @@ class Task:
         """
         if self._whole:
             return self
-        study, memo, _ = self._once("prepared", self._prepare)
+        study, memo = self._absorbed.study, self._once("prepared fits", Memo)
         return self if study is self.study else Task(study, self.options, self.tuned, _shared=memo, _whole=self)
 
     @property
     def group_effects(self) -> Predictor | None:
-        """What the covariates can tell of the fixed effects that `prepared` lacks, as one output."""
-        if not self.study.groupings:
+        """What the covariates can tell of the offsets that `prepared` lacks, as one output."""
+        if not self.study.groupings or (offsets := self._absorbed.offsets) is None:
             return None
-        _, _, offsets = self._once("prepared", self._prepare)
-        return self.with_default_models.prepared.regress("group", [Target(offsets, kind="outcome")]).model
+        return self._regress_groups(offsets).model
 
     @property
     def offsets(self) -> Floats | float:
-        """For `prepared`: the fixed effects that were taken out of its outcomes."""
-        whole = self._whole
-        return whole._once("prepared", whole._prepare)[2] if whole and whole.study.groupings else 0.0
+        """For `prepared`: the fixed effects that were subtracted from its outcomes."""
+        offsets = self._whole._absorbed.offsets if self._whole else None
+        return 0.0 if offsets is None else offsets
+
+    def rescaled(self, model: Predictor) -> Predictor:
+        """A model that was fitted on `prepared`, times the factors that its outcomes were divided by."""
+        return Scaled(model, on_columns(self._factors.model, self._columns)) if self._factors else model
 
     def for_everybody(self, fitted: OutOfFold) -> Floats:
-        """From something fitted on `prepared`, the out-of-fold values of all this task's rows."""
-        observed = self.study.observed
-        if observed.all():
-            return fitted.values
-        values = np.empty((len(observed), fitted.values.shape[1]))
-        values[observed], values[~observed] = fitted.values, fitted.at(self.study.x[~observed], self.folds[~observed])
-        return values
+        """From something fitted on `prepared`, the out-of-fold values of all this task's rows, on their own scale."""
+        if not self._factors:
+            return self._for_all_rows(fitted, self.study.x)
+        factors = self._for_all_rows(self._factors, self.study.x[:, self._columns])
+        return self._for_all_rows(fitted, self.study.x) * factors.clip(0)
 
     def outcomes(self, form: str | None = None) -> CrossFitted:
         """Each level's mean outcome: from one model (s), one per level (t), or those with importance weights (regt)."""
@@ -222,24 +225,47 @@ class Task:
         if self.options.tune:
             self.tuned[name] = chosen
 
-    def _prepare(self) -> tuple[Study, Memo, Floats]:
-        study = self.study.complete().at_knots()
-        offsets: Floats = np.zeros(0)
+    @property
+    def _absorbed(self) -> Absorbed:
+        return Absorbed(self.study) if self._whole else self._once("prepared", self._prepare)
+
+    def _prepare(self) -> Absorbed:
+        study, whole = self.study.complete().at_knots(), self.with_default_models
         if attrition := self.attrition:
             weight = study.weight / at_level(attrition.values, self.study.level)[self.study.observed]
             study = replace(study, weight=weight / weight.mean())
         if (y := without_outliers(study.y)) is not study.y:
             study = replace(study, y=y)
-        if study.groupings:
-            # A first outcome model keeps the covariates' part, and the effects', from passing for the groups'.
-            first = replace(study, y=y - group_offsets(study), binary=False, groupings=())
-            whole = self.with_default_models
-            means = Task(first, whole.options, _whole=whole).outcomes().values
-            offsets = group_offsets(study, [means[:, 0], study.at_own(means) - means[:, 0]])
-            taken = study.uptake
-            uptake = None if taken is None else taken - group_offsets(study.with_outcome(taken))
-            study = replace(first, y=y - offsets, uptake=uptake, horizon=None)
-        return study, Memo(), offsets
+        if not study.groupings:
+            return Absorbed(study)
+        return absorbed(study, lambda first: Task(first, whole.options, _whole=whole).outcomes().values)
+
+    @property
+    def _columns(self) -> list[int]:
+        """Those that `predict` has."""
+        return list(self.study.modifiers or range(self.study.x.shape[1]))
+
+    @property
+    def _factors(self) -> CrossFitted | None:
+        if not self.study.groupings or (factors := self._absorbed.factors) is None:
+            return None
+        return self._once("factors", partial(self._regress_groups, factors))
+
+    def _regress_groups(self, effects: Floats) -> CrossFitted:
+        """Large groups are covariates, and each one's own effect can be learnt only if the folds cut through it."""
+        study, default = self.study.complete().only(self._columns), self.with_default_models
+        large = all(typical_size(codes, study.count) >= SMALL_GROUP for codes in study.groupings)
+        folds = None if large else default.prepared.folds
+        task = Task(replace(study, cluster=None), default.options, given_folds=folds)
+        return task.regress("group", [Target(effects, kind="outcome")])
+
+    def _for_all_rows(self, fitted: OutOfFold, x: Floats) -> Floats:
+        observed = self.study.observed
+        if observed.all():
+            return fitted.values
+        values = np.empty((len(observed), fitted.values.shape[1]))
+        values[observed], values[~observed] = fitted.values, fitted.at(x[~observed], self.folds[~observed])
+        return values
 
     def _fit_outcomes(self, form: str) -> tuple[CrossFitted, list[Params]]:
         study = self.study

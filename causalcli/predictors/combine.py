@@ -160,6 +160,18 @@ class Quadrature:
         return np.hypot(self.first.predict(x), self.second.predict(x))
 
 
+@stored("scaled")
+@dataclass(frozen=True)
+class Scaled:
+    """A model's outputs, times another's single output, which cannot be negative."""
+
+    inner: Predictor
+    factor: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        return self.inner.predict(x) * self.factor.predict(x).clip(0)
+
+
 @stored("crossfade")
 @dataclass(frozen=True)
 class Crossfade:

@@ -209,7 +209,7 @@ def _caution(result: Figures) -> Page:
     if result.get("randomized") or "late" in levels[0]:
         return []
     key = "e_value" if result.get("binary_outcome") else "robustness"
-    words = "This assumes no unmeasured confounding."
+    words = "This assumes that the covariates include every confounder, and nothing measured after treatment."
     if all(key in level for level in levels):
         weakest = [_strength(key, min(level[key + ending] for level in levels)) for ending in _ENDINGS]
         lowest = "lowest " * (len(levels) > 1)

@@ -25,7 +25,7 @@ def value(who: str, plan: Figures, result: Figures, others: Mapping[str, Figures
 
     cost = f" That costs {plan['cost']:,.0f}." if plan.get("cost") else ""
     mean = f"The mean {result['outcome']} would be {with_error(plan.get('value'), plan.get('se'))}."
-    header = ["compared with", "gain per row", "95% interval", f"total, in {unit_of(result, plan)}"]
+    header = ["compared with", "gain per row (se)", "95% interval", f"total, in {unit_of(result, plan)}"]
     return [
         Paragraph(
             f"{who} {mix_of(result, plan)}, {plan['purpose']}.{cost} {mean} Totals are for {plan['rows']:,} rows."

@@ -34,12 +34,18 @@ def page(result: PolicyResult) -> Page:
         ("How far to trust it", [*brief.trust(figures), held]),
     ]
     rows = [[conditions(path) or "any row", leaf.level or "", f"{leaf.share:.0%}"] for path, leaf in rule.leaves()]
+    rivals = {"a choice for each row, by the model": figures["over_model"]}
     return [
         Brief(advice, answers),
         Paragraph(" ".join([advice, *remarks]), strong=True),
         Grid(["where", result.treatment, "rows"], rows, (0, 1)),
         Heading("What it is worth"),
         Paragraph(held),
-        *plans.value("Among those it gives", plan, figures, {"the full model": figures["over_model"]}),
+        *plans.value(
+            "On those rows, the rule gives",
+            plan,
+            figures,
+            rivals,
+        ),
         Details([Heading("As SQL"), Grid(["expression"], [[line] for line in result.sql.splitlines()])]),
     ]

@@ -179,7 +179,7 @@ def _benchmarked(inputs: Inputs, questions: Questions) -> list[str]:
         if name not in adjusted:
             reason = inputs.left_out.get(name, "-x does not name it")
             raise UsageError(
-                f"--benchmark takes covariates that are adjusted for, and {quoted(name)} is none ({reason})."
+                f"--benchmark takes covariates that are adjusted for, and {quoted(name)} is not one ({reason})."
             )
     return names
 

@@ -8,6 +8,7 @@ from causalcli.diagnostics.assignment import contradiction
 from causalcli.diagnostics.leaks import refuse_leaks
 from causalcli.diagnostics.offers import REVERSAL_REMEDY, reversal
 from causalcli.diagnostics.outliers import OUTLIER_REMEDY, outlier_finding
+from causalcli.diagnostics.overlap import mostly_where
 from causalcli.errors import DataError
 from causalcli.inference.estimands import Comparison
 from causalcli.notices import Notice, stage
@@ -24,13 +25,16 @@ def vetted(inputs: Inputs, mend: bool = False) -> Inputs:
 
     Stated propensities that the table contradicts are refused or, to `mend`, estimated.
     """
-    notices = [*inputs.notices, *refuse_leaks(inputs.records.complete(), inputs.encoding)]
+    notices = [*inputs.notices, *refuse_leaks(inputs.records.complete(), inputs.encoding, chosen_earlier=mend)]
     if finding := outlier_finding(inputs):
         notices.append(Notice("outlier", f"{finding} {OUTLIER_REMEDY}"))
     if finding := contradiction(inputs.study, inputs.encoding):
         finding = f"The table contradicts --propensity: {finding}."
         if not mend:
-            raise DataError(f"{finding} Correct it, or leave it out and the chances are estimated.")
+            raise DataError(
+                f"{finding} If a covariate was recorded after treatment, --exclude it."
+                " Otherwise correct --propensity, or leave it out to have it estimated."
+            )
         notices.append(Notice("propensity-estimated", f"{finding} The chances are estimated from the table instead."))
         inputs = replace(inputs, study=replace(inputs.study, known_propensity=None))
     if inputs.study.horizon is not None:
@@ -53,7 +57,13 @@ def refuse_weak_offer(task: Task, encoding: Encoding) -> None:
     if finding := reversal(first_stage, encoding):
         raise DataError(f"{finding} {REVERSAL_REMEDY}")
     if not (moved := Comparison(first_stage, 1).effect).excludes_zero:
-        options = encoding.options
+        options, decided = encoding.options, first_stage.unsupported[:, 0] | first_stage.unsupported[:, 1]
+        if decided.mean() > UNREACHED:
+            raise DataError(
+                f"The covariates all but decide the offer {quoted(options.instrument or '')} for {decided.mean():.0%}"
+                f" of rows{mostly_where(first_stage.study, encoding, decided)}, so its effect on uptake is unknown."
+                " If a covariate was recorded after the offer, --exclude it. Otherwise collect more rows."
+            )
         raise DataError(
             f"The offer {quoted(options.instrument or '')} does not measurably move {quoted(options.treatment)}:"
             f" its effect on uptake is {moved.lower:.3f} to {moved.upper:.3f}. It tells nothing of the treatment's"

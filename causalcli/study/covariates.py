@@ -25,7 +25,9 @@ MIN_CATEGORY_ROWS = 3
 
 IDENTIFIER = "identifies rows"
 _IF_CODES = "If the column holds codes, name it with --categorical."
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|rownames|seqn)$|^id[\W_]|^unnamed: |^__index)|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|index|rownames|seqn)$|id_?(num|number|nr)$|^id[\W_]|^unnamed: |^__index)|[a-z]I[dD]$"
+)
 
 NO_ROWS = np.zeros(0, int)
 

@@ -1,5 +1,6 @@
 """The treatment's levels: which there are, which is the control, and each row's code."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -206,6 +207,7 @@ def _control(rows: dict[str, int], values: dict[str, float], column: Column, opt
     if not candidates and sorted(map(normalize, labels)) in (["f", "t"], ["n", "y"]):
         candidates = labels[:1]
     candidates = candidates or [label for label in labels if normalize(label) in _CONTROL_WORDS]
+    candidates = candidates or [label for label in labels if re.match(r"(?i)no[ _]", label.strip())]
     if len(candidates) != 1:
         raise DataError(f"Name the control with --control. The levels of {quoted(column.name)} are {choices}.")
     return candidates[0]

@@ -54,7 +54,8 @@ class Header:
     def __init__(self, name: str, typed: Sequence[str]) -> None:
         self.name = name
         self.columns = _unique(typed)
-        self.hint = " If its columns were not told apart, give --sep." if len(typed) == 1 else ""
+        unsplit = len(typed) == 1 and not typed[0].isidentifier()
+        self.hint = " If the columns have another separator, give --sep." if unsplit else ""
         """Why a column might seem to be absent."""
         self._alike: dict[str, list[str]] = {}
         for column, original in zip(self.columns, typed, strict=True):

@@ -75,7 +75,7 @@ def test_each_fault_of_a_batch_fails(shop, saved, name, says, spoil):
 @pytest.mark.parametrize("leak", [lambda t: t.treatment.str.upper(), lambda t: t.outcome * 100])
 def test_fit_refuses_a_total_leak_by_name(shop, saved, tmp_path, leak):
     ran = run("fit", saved(shop.past.assign(later=leak(shop.past))), "-x", "all", "-o", tmp_path / "model.pkl")
-    assert ran.code == 3 and "--exclude later" in ran.stderr and not (tmp_path / "model.pkl").exists()
+    assert ran.code == 3 and "--exclude 'later'" in ran.stderr and not (tmp_path / "model.pkl").exists()
 
 
 def test_fit_says_where_it_extrapolates_and_trim_leaves_those_rows_out(shop, lopsided, saved, tmp_path):

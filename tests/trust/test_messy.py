@@ -198,3 +198,43 @@ def test_counts_of_each_rating_are_not_taken_for_means():
     assert model.summary["levels"][0]["se"] == pytest.approx(fitted(visitors).summary["levels"][0]["se"], rel=0.05)
     quintiles = causalcli.evaluate(cells, model=model)["levels"][0]["quintiles"]
     assert sum(quintile["rows"] for quintile in quintiles) == 20_000
+
+
+@pytest.mark.parametrize("flags", [{"learner": "auto", "base": None}, {}, {"modifiers": "store_id,area,score"}])
+def test_effects_scale_with_the_size_of_a_store(flags):
+    table = WORLDS["store-sales"].draw(np.random.default_rng(1))
+    truth = table.pop("effect")
+    predicted = fitted(table, **flags).predict(table, outcomes=True)
+    assert np.sqrt(np.mean((predicted.cate_1 - truth) ** 2)) < 0.4 * truth.std()
+    assert np.sqrt(np.mean((predicted.outcome_0 - truth / 0.3) ** 2)) < 0.3 * truth.std() / 0.3
+
+
+def test_an_amount_that_describes_a_store_stays_a_covariate():
+    table = drawn("futile-promotions")
+    summary = fitted(table.assign(rent=table.store_id * 37 % 211)).summary
+    assert summary["fixed_effects"] == ["store_id"] and {"area", "rent"} <= set(summary["features"])
+
+
+def test_a_column_that_gives_away_an_event_is_refused_unless_it_is_named():
+    table = plain()
+    table = table.assign(outcome=1 * (table.outcome > 2))
+    table["died_in"] = (1980 + table.age % 10).where((table.outcome == 1) & (table.index % 100 > 0))
+    with pytest.raises(DataError, match=r"gives away the outcome.*exclude='died_in'"):
+        fitted(table)
+    assert "leak" in codes(fitted(table, features="all,died_in").summary)
+
+
+def test_later_measurements_that_each_lean_a_little_contradict_randomization():
+    rng = np.random.default_rng(0)
+    given = coin(rng, 0.5, 1500)
+    later = pd.DataFrame(rng.normal(size=(1500, 12)) + 0.12 * given[:, None]).add_prefix("lab")
+    table = later.assign(treatment=given, outcome=later.sum(axis=1) + 2 * rng.normal(size=1500))
+    with pytest.raises(DataError, match="depends on 'lab"):
+        fitted(table, propensity="randomized")
+    assert fitted(table.assign(treatment=rng.permutation(given)), propensity="randomized").summary["randomized"]
+
+
+def test_a_control_named_no_something_is_recognised():
+    table = plain()
+    table["treatment"] = np.where(table.treatment, "Letter", "No Letter")
+    assert fitted(table).summary["control"] == "No Letter"

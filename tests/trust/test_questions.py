@@ -143,7 +143,7 @@ def test_several_treatment_columns_make_a_level_of_each_combination():
         ({"pairs": True, "no_summary": True}, "pairs=True shapes the summary"),
         ({"by": "outcome"}, "`by` needs a column that the treatment cannot"),
         ({"negative_control": "treatment"}, "`negative_control` needs"),
-        ({"benchmark": "earlier"}, "'earlier' is none"),
+        ({"benchmark": "earlier"}, "'earlier' is not one"),
         ({"projection": "a,twice"}, "'twice' follows from"),
         ({"modifiers": "outcome"}, "out of `modifiers`"),
         ({"modifiers": "same"}, "no covariate .constant"),

@@ -11,7 +11,7 @@ from causalcli.notices import Notice
 from causalcli.options import StudyOptions
 from causalcli.study.covariates import IDENTIFIER, Covariate, learn_covariate, names_identifier
 from causalcli.study.roles import stated_cluster
-from causalcli.study.structure.associations import Associations, typical_size, within_share
+from causalcli.study.structure.associations import Associations, split_by, typical_size, within_share
 from causalcli.study.structure.copies import joined_copies
 from causalcli.study.structure.dependence import ONE_LEVEL, assigned_groups, clustered_notice, comes_in_spells
 from causalcli.study.structure.groupings import calendar_cycles, hidden_periods, repeated_values
@@ -76,6 +76,9 @@ def find_structure(
         _absorb_stated_clusters(
             found, stated, isinstance(learnt.get(stated), Covariate), replace(evidence, cluster=None)
         )
+    for name, covariate in reversed(list(learnt.items())):  # Of two alike, the first is likelier the group's name.
+        if name in found.covariates | found.groupings and (numeric := _if_numeric(covariate)):
+            _keep_if_trait(found, column(name), numeric)
     if found.groupings:
         if found.cluster is None and options.cluster is None:
             _cluster_by_grouping(found, units.level)
@@ -144,6 +147,17 @@ def _find_grouping(found: Structure, column: Column, covariate: Covariate | str,
             found.notices.append(Notice("ordered-identifier", message, "note"))
         else:  # New rows would all lie beyond its range, so it is only adjusted for.
             found.groupings[f"stretches of {name}"], found.covariates[name] = periods, ABSORBED
+
+
+def _keep_if_trait(found: Structure, column: Column, numeric: Covariate) -> None:
+    """A store's size repeats with the store, and seems to be a code. It is an amount, and the store is the group."""
+    if numeric.kind != "number" or names_identifier(column.name):
+        return
+    codes = arrow.distinct(column.cells)[1] + 1
+    others = (groups for name, groups in found.groupings.items() if name != column.name)
+    if any(split_by(groups, codes).max() + 1 == len(np.unique(groups)) for groups in others):
+        found.groupings.pop(column.name, None)
+        found.covariates.pop(column.name, None)
 
 
 def _absorb_stated_clusters(found: Structure, name: str, is_covariate: bool, evidence: Associations) -> None:

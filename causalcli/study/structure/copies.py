@@ -9,7 +9,7 @@ from causalcli.arrays import Floats, Ints
 from causalcli.notices import Notice
 from causalcli.study.data import Study
 from causalcli.study.hashing import row_hashes
-from causalcli.study.structure.associations import disagreement, split_by
+from causalcli.study.structure.associations import disagreement, split_by, within_share
 from causalcli.study.structure.dependence import FEWEST_UNITS, MIN_EXPECTED, are_units, clustered_notice
 from causalcli.tables import arrow
 from causalcli.tables.column import Column
@@ -35,7 +35,8 @@ def joined_copies(columns: Iterable[Column], level: Ints, y: Floats) -> Ints | N
     own = 0
     for column in columns:
         codes = arrow.distinct(column.cells)[1] + 1
-        chance, seen = disagreement(codes), np.mean(codes[order[tied]] != codes[order[tied + 1]])
+        chance = disagreement(codes) * within_share(level, codes)
+        seen = np.mean(codes[order[tied]] != codes[order[tied + 1]])
         if seen < (1 - OWN_AGREEMENT) * chance:
             key, own = split_by(key, codes), own + 1
     # One column alone may simply predict the outcome well.

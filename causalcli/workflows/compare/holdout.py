@@ -135,7 +135,8 @@ def _referees(task: Task, scored: Study | None) -> list[Floats]:
         means, propensity = task.means_and_propensity()
         retention = attrition.values if attrition else np.ones_like(means)
         return [means, propensity, retention, *(each.values for each in first_stage)]
-    means, *uptake = (predict_in_threads(each.model, scored.x) for each in [task.prepared.outcomes(), *first_stage])
+    models = [task.rescaled(task.prepared.outcomes().model), *(each.model for each in first_stage)]
+    means, *uptake = (predict_in_threads(model, scored.x) for model in models)
     known = scored.known_propensity
     propensity = predict_in_threads(task.propensity.model, scored.x) if known is None else known
     retention = attrition.at(scored, np.arange(len(scored))) if attrition else np.ones_like(means)

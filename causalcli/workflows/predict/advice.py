@@ -113,8 +113,10 @@ class DoseAdviser(_Adviser):
                 "nothing-pays", f"No usual price covers --unit-cost: the highest, {high}, only limits the loss."
             )
         span = f"from {low} to {high}, and {total / self.counts.total():.4g} on average" if low != high else f"of {low}"
-        cost = f" That costs {math.fsum(self.spent):,.8g}." if self.objective.unit_cost else ""
-        message = f"Recommended doses {span}, {purpose}.{cost}"
+        noun, spender = ("prices", "The units sold would cost") if self.objective.price else ("doses", "That costs")
+        cost = f" {spender} {math.fsum(self.spent):,.8g}." if self.objective.unit_cost else ""
+        hint = " If the dose is a price, add --price." * bool(self.objective.unit_cost and not self.objective.price)
+        message = f"Recommended {noun} {span}, {purpose}.{cost}{hint}"
         return Notice("recommended", message, "note")
 
 
