@@ -1,10 +1,10 @@
-"""Set `fit` and `check` beside the published answers on six public studies.
+"""Set `fit` and `check` beside the published answers on seven public studies.
 
 python benchmarks/real_data.py FOLDER [FLAGS FOR FIT...]
 
-FOLDER holds hillstrom.csv (Hillstrom 2008), social_pressure.csv.gz (Gerber, Green and Larimer 2008), nsw.csv (Dehejia
-and Wahba 1999), nhefs.csv (Hernan and Robins 2020), pension_401k.csv (Chernozhukov and Hansen 2004) and penn_bonus.csv
-(Bilias 2000). STUDIES, in this script, names their columns.
+FOLDER holds hillstrom.csv (Hillstrom 2008), social_pressure.csv.gz (Gerber, Green and Larimer 2008), nsw.csv and
+nsw_cps.csv.gz (Dehejia and Wahba 1999), nhefs.csv (Hernan and Robins 2020), pension_401k.csv (Chernozhukov and Hansen
+2004), actg175.csv (Hammer et al. 1996) and penn_bonus.csv (Bilias 2000). STUDIES, in this script, names their columns.
 """
 
 import argparse
@@ -15,8 +15,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from causalcli.report.averages import effect_of
+
 HILLSTROM = "hillstrom.csv -t segment --control 'No E-Mail' -x recency:channel"
 VOTING = "social_pressure.csv.gz -t treatment -y voted -x sex:p2004,hh_size"
+PENSIONS = "pension_401k.csv -y net_tfa -x age,inc,fsize,educ,db,marr,twoearn,pira,hown"
 MAILINGS = {"Civic Duty": 0.018, "Hawthorne": 0.026, "Self": 0.049, "Neighbors": 0.081}
 STUDIES = {
     # Hillstrom 2008: differences in means.
@@ -27,12 +30,21 @@ STUDIES = {
     VOTING: {level: (effect, effect, 0.003) for level, effect in MAILINGS.items()},
     # LaLonde 1986; Dehejia and Wahba 1999.
     "nsw.csv -t treat -y re78 -x age:re75": {"1": (1794, 1794, 671)},
+    # Its treated, with survey controls. Only the effect on the treated has support.
+    "nsw_cps.csv.gz -t treat -y re78 -x age:re75": {"1": (1794, 1794, 671)},
     # Hernan and Robins 2020: weighting, with an interval from 2.4 to 4.5.
     "nhefs.csv -t qsmk -y wt82_71 -x sex,race,age,education,smokeintensity,smokeyrs,exercise,active,wt71": {
         "1": (3.44, 3.44, 0.536)
     },
     # Chernozhukov and Hansen 2004: the range in DoubleML's documentation.
-    "pension_401k.csv -t e401 -y net_tfa -x age,inc,fsize,educ,db,marr,twoearn,pira,hown": {"1": (8048, 8850, 1200)},
+    f"{PENSIONS} -t e401": {"1": (8048, 8850, 1200)},
+    f"{PENSIONS} -t p401 --instrument e401": {"1": (11_792, 12_802, 1600)},
+    # Hammer et al. 1996: differences in the area under Kaplan-Meier curves.
+    "actg175.csv -t arms -y days --event cens --horizon 900 -x age:symptom,cd40,cd80": {
+        "1": (76.5, 76.5, 12.4),
+        "2": (74.2, 74.2, 12.6),
+        "3": (61.1, 61.1, 12.8),
+    },
     # Corson et al. 1992; Bilias 2000.
     "penn_bonus.csv -t tg -y log_weeks -x female:q6,agelt35:husd": {"4": (-0.085, -0.073, 0.036)},
 }
@@ -58,10 +70,11 @@ def main():
         for level in fitted["levels"]:
             if level["level"] in references:
                 low, high, se = references[level["level"]]
-                off = max(low - level["ate"], level["ate"] - high, 0) / se
+                effect = effect_of(level, fitted["estimand"])
+                off = max(low - effect["value"], effect["value"] - high, 0) / se
                 print(
-                    f"  {level['level']}: {level['ate']:.4g} ({level['se']:.4g}),"
-                    f" {off:.2f} reference errors off, error {level['se'] / se:.2f} times theirs"
+                    f"  {level['level']}: {effect['value']:.5g} ({effect['se']:.4g}),"
+                    f" {off:.2f} reference errors off, error {effect['se'] / se:.2f} times theirs"
                 )
         print(" ", fitted["verdict"])
         remarks = [
