@@ -22,7 +22,7 @@ def linear_driv(x, level, y, new, instrument):
         model_y_xw=TunedRegressor(),
         model_t_xw=tuned_classifier(),
         model_z_xw=tuned_classifier(),
-        model_tz_xw=tuned_classifier(),
+        model_tz_xw=TunedRegressor(),
         **DISCRETE,
     )
     return model.fit(y, level, Z=instrument, X=x).effect(new)
