@@ -101,7 +101,7 @@ class Unconfounded:
         precision = control * treated / (control + treated + 1e-12)
         # A row's own share in its groups' effects has taken as much out of its residual.
         kept = 1 - self._absorbed.leverage if self._absorbed else 1.0
-        riesz = self._signal_weight(level) - self._signal_weight(0)
+        riesz: Floats = self._signal_weight(level) - self._signal_weight(0)
         # Otherwise a covariate that matters more in the groups that are treated more would pass for a modifier.
         riesz = self._absorbed.within(riesz) if self._absorbed else riesz
         residual, noise = self._winsorised if winsorised else (self._residual_without_outliers, self._noise)
