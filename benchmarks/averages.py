@@ -77,7 +77,7 @@ def coverage(args, world, seed):
         terms = zip(level["projection"], truth[code, "projection"], strict=True)
         yield from ((f"projection, {each['term']}", covers(each["coefficient"], value)) for each, value in terms)
     gaps = (truth["means"][int(pair["level"])] - truth["means"][int(pair["against"])] for pair in summary["pairs"])
-    yield "all pairs at once", all(map(covers, (pair["effect"] for pair in summary["pairs"]), gaps))
+    yield "all pairs at once", all(map(covers, (pair["effect"] for pair in summary["pairs"]), gaps, strict=True))
     yield "alike groups pass as alike", summary["groupings"][0]["p_value"] >= 0.05
 
 

@@ -115,7 +115,7 @@ def few_cities(rng):
 def switchback(rng):
     """Whole days are assigned, and each has its weather."""
     day = np.sort(rng.integers(60, size=3000))
-    return _assigned_by_group(rng, day, 0.7).assign(day=np.datetime64("2024-03-01") + day)
+    return _assigned_by_group(rng, day, 0.7).assign(day=np.datetime64("2024-03-01") + day.astype("timedelta64[D]"))
 
 
 @world(varies=True)
@@ -280,7 +280,7 @@ def staggered_launch(rng):
 @world()
 def weekends(rng):
     """The offer runs mostly at weekends, which are busier anyway. Only the date says so."""
-    day = np.datetime64("2024-01-01") + rng.integers(364, size=4000)
+    day = np.datetime64("2024-01-01") + rng.integers(364, size=4000).astype("timedelta64[D]")
     weekend = ~np.is_busday(day)
     return finished(rng, people(rng, 4000), coin(rng, 0.3 + 0.4 * weekend), 2.0 * weekend).assign(day=day)
 

@@ -4,25 +4,22 @@
 and `simulate` are the commands of those names.
 """
 
-import typing as _typing
-
-if _typing.TYPE_CHECKING:
-    from causalcli.api import (
-        CateEstimator,
-        CateModel,
-        CausalError,
-        CausalWarning,
-        DataError,
-        ModelError,
-        UsageError,
-        check,
-        compare,
-        evaluate,
-        fit,
-        load,
-        policy,
-        simulate,
-    )
+lazy from causalcli.api import (
+    CateEstimator,
+    CateModel,
+    CausalError,
+    CausalWarning,
+    DataError,
+    ModelError,
+    UsageError,
+    check,
+    compare,
+    evaluate,
+    fit,
+    load,
+    policy,
+    simulate,
+)
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,15 +38,6 @@ __all__ = [
     "policy",
     "simulate",
 ]
-
-
-def __getattr__(name: str) -> _typing.Any:
-    """Import the API on first use, so that --help loads no numpy."""
-    if name not in __all__:
-        raise AttributeError(f"module 'causalcli' has no attribute {name!r}")
-    from causalcli import api
-
-    return getattr(api, name)
 
 
 def __dir__() -> list[str]:

@@ -6,16 +6,16 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from typing import BinaryIO, NoReturn, TypeVar
-
-Result = TypeVar("Result")
+from typing import BinaryIO, NoReturn
 
 TICKET_BYTES = 2
 MOST_JOBS = 2048
 """Their tickets fit in the smallest pipe."""
 
 
-def on_forks(jobs: Sequence[Callable[[], Result]], copies: int, own: Sequence[Callable[[], object]]) -> list[Result]:
+def on_forks[Result](
+    jobs: Sequence[Callable[[], Result]], copies: int, own: Sequence[Callable[[], object]]
+) -> list[Result]:
     """Each job's result. This process does its `own` work first, and then takes its share.
 
     No other thread may be computing, or a copy could inherit a lock that nobody will release.
@@ -49,13 +49,15 @@ def on_forks(jobs: Sequence[Callable[[], Result]], copies: int, own: Sequence[Ca
         for report in reports:
             try:
                 results |= pickle.load(report)
-            except (EOFError, pickle.UnpicklingError):
+            except EOFError, pickle.UnpicklingError:
                 continue
     # What a copy failed at is done again here, where its error can be raised.
     return [results[number] if number in results else job() for number, job in enumerate(jobs)]
 
 
-def _serve(drawn: Callable[[], Iterator[tuple[int, Result]]], reporter: BinaryIO, lifeline: BinaryIO) -> NoReturn:
+def _serve[Result](
+    drawn: Callable[[], Iterator[tuple[int, Result]]], reporter: BinaryIO, lifeline: BinaryIO
+) -> NoReturn:
     def follow_parent() -> None:
         lifeline.read()
         os._exit(1)

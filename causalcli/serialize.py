@@ -5,17 +5,15 @@ A stored class's tag and field names are part of the model file's format.
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Class = TypeVar("Class", bound=type)
 
 _classes: dict[str, type] = {}
 _tags: dict[type, str] = {}
 
 
-def stored(tag: str) -> Callable[[Class], Class]:
+def stored[Class: type](tag: str) -> Callable[[Class], Class]:
     """Let a dataclass of builtins, arrays and other stored dataclasses into the model file."""
 
     def register(cls: Class) -> Class:

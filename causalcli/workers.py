@@ -17,13 +17,14 @@ from functools import cache
 from itertools import islice
 from operator import call
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+lazy from importlib import metadata
+
+lazy import joblib  # it honours a container's CPU limit
+lazy from threadpoolctl import threadpool_limits
 
 from causalcli import __version__, forks
 from causalcli.errors import CausalError, UsageError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
 RESTART_SECONDS = 15
@@ -108,15 +109,13 @@ def budget(jobs: int | None = None, scheduler: str | None = None) -> Iterator[No
     with ExitStack() as stack:
         stack.enter_context(_single_threaded_blas())
         client = stack.enter_context(_connect(scheduler)) if scheduler else None
-        import joblib  # it honours a container's CPU limit
-
         current = _Budget(jobs or joblib.cpu_count(), client=client)
         _budgets.append(current)
         stack.callback(_budgets.remove, current)
         yield
 
 
-def share(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def share[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map in order, on this thread and on any that the budget has free. Calls may nest."""
     crew = _Crew(_budgets[-1], work, deque(enumerate(items)))
     crew.drain()
@@ -132,7 +131,7 @@ def share(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]
     return [crew.results[index] for index in range(len(crew.results))]
 
 
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
     """The same items, each made on a spare thread while the caller works on the one before."""
     current, source = _budgets[-1], iter(items)
     if current.jobs == 1:
@@ -153,7 +152,7 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
             yield ready.pop()
 
 
-def spread(
+def spread[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], advance: Callable[[], None] = lambda: None
 ) -> list[Result]:
     """Like `share`, but on the cluster if there is one; so `work` and the items must pickle."""
@@ -169,7 +168,7 @@ def spread(
     return [counted(result) for result in _on_cluster(client, work, items)]
 
 
-def compute(jobs: Sequence[Callable[[], Result]], meanwhile: Callable[[], Any] | None = None) -> list[Result]:
+def compute[Result](jobs: Sequence[Callable[[], Result]], meanwhile: Callable[[], Any] | None = None) -> list[Result]:
     """Like `spread`, for jobs that spend their time in Python and only return a result. `meanwhile` runs here."""
     current, own = _budgets[-1], [meanwhile] if meanwhile else []
     processes = min(current.jobs, len(own) + len(jobs))
@@ -186,7 +185,7 @@ def compute(jobs: Sequence[Callable[[], Result]], meanwhile: Callable[[], Any] |
         _budgets.pop()
 
 
-def _on_cluster(client: Any, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
+def _on_cluster[Item, Result](client: Any, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
     import cloudpickle
     from distributed import KilledWorker
 
@@ -247,8 +246,6 @@ def _runner() -> Callable[[bytes, bytes], tuple[str | None, Any]]:
 @cache
 def _installed() -> dict[str, str]:
     """The versions that decide a result. Ours includes the source, since builds between releases share a number."""
-    from importlib import metadata
-
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py"), key=lambda path: path.parts):
         digest.update(path.read_text(encoding="utf-8").encode())
@@ -265,7 +262,6 @@ def _single_threaded_blas() -> AbstractContextManager[Any]:
             os.environ[name] = "1"
         return nullcontext()
     import scipy.linalg  # noqa: F401  (scipy has a BLAS of its own, and only loaded ones can be limited)
-    from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")
 

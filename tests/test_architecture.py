@@ -1,6 +1,8 @@
 """Imports point one way, and each heavy library has one owner."""
 
 import ast
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -61,3 +63,8 @@ def test_no_two_classes_share_a_name():
     trees = (ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py"))
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
+
+
+@pytest.mark.parametrize("script", ["import causalcli; causalcli.fit", "import causalcli.workflows.simulate"])
+def test_scikit_learn_is_not_loaded_before_it_is_needed(script):
+    subprocess.run([sys.executable, "-c", f"{script}; import sys; sys.exit('sklearn' in sys.modules)"], check=True)

@@ -110,7 +110,8 @@ def test_r_learners_minimise_the_joint_loss(name, effects, monkeypatch):
 def test_linear_is_one_unpenalised_regression(binary):
     study = replace(STUDY, y=(STUDY.y > 1).astype(float), binary=True) if binary else STUDY
     design = np.column_stack([study.x, np.eye(3)[study.level, 1:]])
-    twin = (LogisticRegression(C=1e9, tol=1e-9, max_iter=1000) if binary else LinearRegression()).fit(design, study.y)
+    twin = LogisticRegression(alpha=1e-9, tol=1e-9, max_iter=1000) if binary else LinearRegression()
+    twin.fit(design, study.y)
     at_level = [np.column_stack([study.x, np.tile(row[1:], (len(study), 1))]) for row in np.eye(3)]
     means = np.column_stack([twin.predict_proba(x)[:, 1] if binary else twin.predict(x) for x in at_level])
     np.testing.assert_allclose(learn("linear", study).predict(study.x), contrasts(means), atol=1e-4)
@@ -180,5 +181,5 @@ def test_convex_weights_match_a_general_optimiser(seed):
 def test_the_multinomial_fit_matches_scikit_learns():
     weight = np.random.default_rng(0).uniform(0.5, 1.5, len(STUDY))
     ours = fit_multinomial(design_matrix(STUDY.x, STUDY.categories), STUDY.x, np.eye(3)[STUDY.level], weight, 10.0)
-    twin = LogisticRegression(C=0.1, tol=1e-8).fit(STUDY.x, STUDY.level, weight)
+    twin = LogisticRegression(alpha=10, tol=1e-8).fit(STUDY.x, STUDY.level, weight)
     np.testing.assert_allclose(ours.predict(STUDY.x), twin.predict_proba(STUDY.x), atol=2e-3)

@@ -4,7 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from causalcli import workers
 from causalcli.api.keywords import public
@@ -46,9 +48,6 @@ from causalcli.workflows import evaluate as evaluating
 from causalcli.workflows import fit as fitting
 from causalcli.workflows import policy as choosing
 from causalcli.workflows import simulate as simulating
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @public
@@ -178,7 +177,7 @@ def compare(
 @public
 def simulate(
     scenario: str, rows: RowCount = None, seed: SimulationSeed = 0, *, options: ScenarioOptions
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Draw rows with known effects, which are in the columns `true_cate_<level>`.
 
     >>> frame = simulate("confounded", rows=2000, levels=3)

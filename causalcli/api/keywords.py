@@ -8,7 +8,7 @@ import os
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -16,12 +16,11 @@ from causalcli.api.messages import in_keywords, naming_keywords
 from causalcli.declaration import Option, arguments_for, options_of
 from causalcli.errors import UsageError
 
-Result = TypeVar("Result")
 _SYNONYMS = {"covariates": "features", "confounders": "features", "x": "features", "y": "outcome", "t": "treatment"}
 _SYNONYMS |= {"random_state": "seed", "n_jobs": "jobs", "sample_weight": "weight"}
 
 
-def public(function: Callable[..., Result]) -> Callable[..., Result]:
+def public[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Spreads the function's options into keywords, and words its errors in those."""
     options = {each.name: each for each in options_of(function)}
     declared = inspect.signature(function)

@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from causalcli import workers
 from causalcli.api.keywords import public
@@ -23,9 +24,6 @@ from causalcli.report.page import Paragraph
 from causalcli.tables.sources import Source
 from causalcli.workflows.predict import Predictions
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 class CateModel:
     """A fitted model, from `fit` or `load`."""
@@ -38,10 +36,8 @@ class CateModel:
         """The average effects and the rest of what `causalcli fit --json` prints."""
         return document_of(self._model.summary)
 
-    def summary_frame(self) -> "pd.DataFrame":
+    def summary_frame(self) -> pd.DataFrame:
         """A row for each level but the control. An estimate such as `ratio` also has `ratio_lower` and the like."""
-        import pandas as pd
-
         return pd.DataFrame(map(_flat, self.summary["levels"])).set_index("level")
 
     @public
@@ -54,7 +50,7 @@ class CateModel:
         read: ReadOptions,
         jobs: Jobs = None,
         scheduler: Scheduler = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Each row's effects, as a column `cate_<level>` for each level but the control, on the table's own index."""
         with workers.budget(jobs, scheduler):
             frame = self._scored(table, options, objective, read).to_pandas()
@@ -68,8 +64,6 @@ class CateModel:
 
         >>> model.predict_one({"age": 41, "region": "north"}, recommend=True)
         """
-        import pandas as pd
-
         if not hasattr(record, "keys") or any(map(pd.api.types.is_list_like, dict(record).values())):
             raise UsageError("predict_one takes a dict with one value for each column. Give a table to predict.")
         return self._scored(pd.DataFrame([dict(record)]), options, objective, read).to_pylist()[0]

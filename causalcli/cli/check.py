@@ -9,6 +9,10 @@ from causalcli.cli.output import Output, finish
 from causalcli.cli.text import tell
 from causalcli.notices import Notice
 from causalcli.options import ReadOptions, Seed, StudyOptions
+lazy from causalcli.model.model import load_model
+lazy from causalcli.regressors import import_alone
+lazy from causalcli.report.check import TITLE, conclusion, page
+lazy from causalcli.workflows import check as workflow
 
 
 @command(
@@ -25,14 +29,9 @@ def check(
     seed: Seed = 0,
 ) -> None:
     """Check a table's overlap, balance and leaks. With -m, check new rows for drift."""
-    from causalcli.model.model import load_model
-    from causalcli.regressors import import_alone
-    from causalcli.report.check import TITLE, conclusion, page
-    from causalcli.workflows.check import CheckResult, check
-
-    show.expect(CheckResult)
+    show.expect(workflow.CheckResult)
     import_alone(None if model else "lightgbm")
-    result = check(table, load_model(model) if model else None, study, read, seed)
+    result = workflow.check(table, load_model(model) if model else None, study, read, seed)
     finish(result, page(result), show, TITLE, failure=conclusion(result) if result.failed else None)
     if show.quiet and not show.json:
         warned = (each for each in result.checks if each.status == "warn")

@@ -24,6 +24,8 @@ from causalcli.errors import CausalError, UsageError
 from causalcli.notices import watched_by
 from causalcli.options import Jobs, run_flag
 from causalcli.tables.atomic import check_outputs
+lazy from causalcli import workers
+lazy from causalcli.report.files import check_reports
 
 Command = Callable[..., CausalError | None]
 
@@ -116,8 +118,6 @@ def _checked_reports(values: Mapping[str, Any], outputs: list[Any]) -> tuple[lis
     reports: list[Path] = []
     refusal = None
     for path in map(Path, values.get("report") or ()):
-        from causalcli.report.files import check_reports
-
         try:
             check_reports([*reports, path], [*map(values.get, _INPUTS), *values.get("tables", ()), *outputs])
             reports.append(path)
@@ -139,8 +139,6 @@ def _explaining(debug: bool) -> Iterator[None]:
 
 @contextmanager
 def _running(run: RunOptions, scheduler: str | None, bars: bool) -> Iterator[None]:
-    from causalcli import workers
-
     with ExitStack() as stack:
         if run.verbose:
             stack.enter_context(watched_by(progress.lines))

@@ -9,6 +9,10 @@ from causalcli.declaration import Flag
 from causalcli.errors import CausalError
 from causalcli.options import Bases, Learners, LearnOptions, ReadOptions, Scheduler, Scoring, StudyOptions, output_flag
 from causalcli.tables.atomic import check_outputs
+lazy from causalcli.regressors import import_alone
+lazy from causalcli.report.compare import TITLE, page
+lazy from causalcli.tables.writers import check_table_path, table_of, table_writer, with_columns
+lazy from causalcli.workflows import compare as workflow
 
 
 @command(
@@ -29,18 +33,13 @@ def compare(
     scheduler: Scheduler = None,
 ) -> CausalError | None:
     """Rank learners on your data. With --tune, each runs tuned and untuned."""
-    from causalcli.regressors import import_alone
-    from causalcli.report.compare import TITLE, page
-    from causalcli.tables.writers import check_table_path, table_of, table_writer, with_columns
-    from causalcli.workflows.compare import CompareResult, compare
-
-    show.expect(CompareResult)
+    show.expect(workflow.CompareResult)
     check_outputs([output], tables)
     check_table_path(output)
     if str(output) == "-":
         show.give_up_stdout()
     import_alone("lightgbm", *base)
-    result = compare(tables, read, study, learner, base, learn, scoring)
+    result = workflow.compare(tables, read, study, learner, base, learn, scoring)
     if output:
         with table_writer(output) as write:
             write(with_columns(table_of({}), {name: [run[name] for run in result.runs] for name in result.runs[0]}))

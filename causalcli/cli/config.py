@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 import typer
 
 from causalcli.errors import UsageError
+lazy from causalcli.cli.main import COMMANDS
 
 
 def load_config(context: typer.Context, path: Path | None) -> Path | None:
@@ -33,10 +35,6 @@ def _key(spellings: list[str]) -> str:
 
 def _settings(path: Path, command: str | None) -> dict[str, Any]:
     """The keys at the top, then those in the command's own section."""
-    import tomllib
-
-    from causalcli.cli.main import COMMANDS
-
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

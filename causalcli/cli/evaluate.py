@@ -7,6 +7,11 @@ from causalcli.cli.command import command
 from causalcli.cli.flags import TableArgument, model_flag
 from causalcli.cli.output import Output, finish
 from causalcli.options import EvaluateOptions, ObjectiveOptions, ReadOptions, StudyOptions
+lazy from causalcli.model.model import load_model
+lazy from causalcli.report.evaluate import page, title
+lazy from causalcli.report.files import wants_plots
+lazy from causalcli.workflows import evaluate as workflow
+lazy from causalcli.workflows.evaluate.result import Evaluation
 
 
 @command(
@@ -24,13 +29,7 @@ def evaluate(
     model: Annotated[Path | None, model_flag("The model to score. Default: the cate_<level> columns.")] = None,
 ) -> None:
     """Score a model, and value its recommendations. True effects are optional."""
-    from causalcli.model.model import load_model
-    from causalcli.report.evaluate import page, title
-    from causalcli.report.files import wants_plots
-    from causalcli.workflows.evaluate import evaluate
-    from causalcli.workflows.evaluate.result import Evaluation
-
     show.expect(Evaluation)
     plots = wants_plots(show.report, options.against)
-    result = evaluate(table, load_model(model) if model else None, options, study, read, objective, plots)
+    result = workflow.evaluate(table, load_model(model) if model else None, options, study, read, objective, plots)
     finish(result, page(result), show, title(result))

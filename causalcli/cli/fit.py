@@ -8,6 +8,13 @@ from causalcli.cli.flags import TableArgument
 from causalcli.cli.output import Output, finish
 from causalcli.options import FitOptions, LearnOptions, ReadOptions, Scheduler, StudyOptions, output_flag
 from causalcli.tables.atomic import check_outputs
+lazy from causalcli.regressors import import_alone
+lazy from causalcli.report.brief import title
+lazy from causalcli.report.files import wants_plots
+lazy from causalcli.report.fit import page
+lazy from causalcli.tables.writers import check_table_path
+lazy from causalcli.workflows import fit as workflow
+lazy from causalcli.workflows.fit.summary import Summary
 
 
 @command(
@@ -28,14 +35,6 @@ def fit(
     scheduler: Scheduler = None,
 ) -> None:
     """Estimate average and per-row effects, and save the model."""
-    from causalcli.regressors import import_alone
-    from causalcli.report.brief import title
-    from causalcli.report.files import wants_plots
-    from causalcli.report.fit import page
-    from causalcli.tables.writers import check_table_path
-    from causalcli.workflows.fit import fit
-    from causalcli.workflows.fit.summary import Summary
-
     show.expect(Summary)
     check_outputs([output, predictions], [table])
     check_table_path(predictions)
@@ -43,7 +42,8 @@ def fit(
     if taken:
         show.give_up_stdout()
     import_alone("lightgbm", learn.base)
-    fitted = fit(table, read, study, learn, options, bool(predictions), wants_plots(show.report, options.against))
+    plots = wants_plots(show.report, options.against)
+    fitted = workflow.fit(table, read, study, learn, options, bool(predictions), plots)
 
     def save() -> None:
         if predictions:

@@ -6,6 +6,8 @@ from typing import Annotated
 from causalcli.cli.command import command
 from causalcli.cli.output import Output, finish
 from causalcli.declaration import Flag
+lazy from causalcli.report.inspect import page
+lazy from causalcli.workflows import inspect as workflow
 
 
 @command("causalcli inspect model.pkl", "causalcli inspect model.pkl --json", main="json report")
@@ -13,9 +15,6 @@ def inspect(
     model: Annotated[Path, Flag("", "The file that fit wrote.", "MODEL", positional=True)], show: Output
 ) -> None:
     """Show what a model file holds, and check that it is intact."""
-    from causalcli.report.inspect import page
-    from causalcli.workflows.inspect import Inspection, inspect
-
-    show.expect(Inspection)
-    result = inspect(model)
+    show.expect(workflow.Inspection)
+    result = workflow.inspect(model)
     finish(result, page(result), show, "Model")

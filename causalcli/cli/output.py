@@ -16,6 +16,8 @@ from causalcli.report.document import as_json, document_of
 from causalcli.report.page import Page
 from causalcli.report.requirements import Requirement
 from causalcli.tables.atomic import is_stream, together
+lazy from causalcli.cli.screen import draw
+lazy from causalcli.report.files import write_failure, write_report
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,6 @@ def job(title: str, reports: Sequence[Path]) -> Iterator[None]:
 
 def _report_failure(reports: Sequence[Path], title: str, message: str) -> None:
     for path in reports:
-        from causalcli.report.files import write_failure
-
         with suppress(CausalError, OSError):  # This report may be the failure, and must not hide another.
             write_failure(path, title, message)
 
@@ -105,8 +105,6 @@ def finish(
 
     def write_reports() -> None:
         for path in output.report:
-            from causalcli.report.files import write_report
-
             write_report(path, title, page, document)
 
     if not failures:
@@ -118,8 +116,6 @@ def finish(
         if output.json:
             print(as_json(document), flush=True)
         elif failures or not output.quiet:
-            from causalcli.cli.screen import draw
-
             draw(page, sys.stderr if stdout_taken else sys.stdout)
     except BrokenPipeError:
         unread = True

@@ -9,6 +9,13 @@ from causalcli.cli.output import Output, finish
 from causalcli.errors import UsageError
 from causalcli.options import LearnOptions, ObjectiveOptions, PolicyOptions, ReadOptions, StudyOptions, output_flag
 from causalcli.tables.atomic import check_outputs, replacing
+lazy from causalcli.model.model import load_model
+lazy from causalcli.plain import plain
+lazy from causalcli.regressors import import_alone
+lazy from causalcli.report.document import as_json
+lazy from causalcli.report.policy import page, title
+lazy from causalcli.tables.writers import check_table_path
+lazy from causalcli.workflows import policy as workflow
 
 
 @command(
@@ -31,15 +38,7 @@ def policy(
     predictions: Annotated[Path | None, output_flag("Also write the rows with `recommended`.", "FILE")] = None,
 ) -> None:
     """Learn a short rule for whom to treat, as SQL. Also estimate its gain."""
-    from causalcli.model.model import load_model
-    from causalcli.plain import plain
-    from causalcli.regressors import import_alone
-    from causalcli.report.document import as_json
-    from causalcli.report.policy import page, title
-    from causalcli.tables.writers import check_table_path
-    from causalcli.workflows.policy import PolicyResult, policy
-
-    show.expect(PolicyResult)
+    show.expect(workflow.PolicyResult)
     check_outputs([output, predictions], [table, model])
     check_table_path(predictions)
     if output and str(output) != "-" and output.suffix.lower() not in (".sql", ".json"):
@@ -48,7 +47,7 @@ def policy(
     if taken:
         show.give_up_stdout()
     import_alone("lightgbm", learn.base)
-    result = policy(table, load_model(model) if model else None, read, study, learn, objective, options)
+    result = workflow.policy(table, load_model(model) if model else None, read, study, learn, objective, options)
 
     def save() -> None:
         if predictions:

@@ -9,6 +9,10 @@ from causalcli.cli.flags import TableArgument, model_flag
 from causalcli.cli.text import tell
 from causalcli.options import ObjectiveOptions, PredictOptions, ReadOptions, Scheduler, output_flag
 from causalcli.tables.atomic import check_outputs
+lazy from causalcli.model.model import load_model
+lazy from causalcli.regressors import import_alone
+lazy from causalcli.tables.writers import table_writer
+lazy from causalcli.workflows.predict import Predictions
 
 
 @command(
@@ -29,14 +33,8 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Write each row's effects and, if asked, its best treatment."""
-    from causalcli.model.model import load_model
-    from causalcli.tables.writers import table_writer
-    from causalcli.workflows.predict import Predictions
-
     check_outputs([output], [table, model])
     if options.explain:
-        from causalcli.regressors import import_alone
-
         import_alone("lightgbm")
     predictions = Predictions(load_model(model), table, read, options, objective)
     with table_writer(output) as write:

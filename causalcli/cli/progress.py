@@ -5,14 +5,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from causalcli.cli.text import say
 from causalcli.notices import Advance
 from causalcli.tables.names import printable
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from causalcli.cli.screen import console_on
 
 
 @contextmanager
@@ -45,11 +44,7 @@ class Bars:
                     self._display = None
 
 
-def _started_display() -> "Progress":
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    from causalcli.cli.screen import console_on
-
+def _started_display() -> Progress:
     columns = TextColumn("{task.description}", markup=False), BarColumn(24), TaskProgressColumn(), TimeElapsedColumn()
     display = Progress(
         *columns, console=console_on(sys.stderr), transient=True, redirect_stdout=False, refresh_per_second=5

@@ -14,6 +14,10 @@ from causalcli.options import (
     output_flag,
     scenario_flag,
 )
+lazy from causalcli.report.simulate import listing_page, page
+lazy from causalcli.simulation.lookalike.realism import Realism
+lazy from causalcli.workflows.imitate import lookalike_world
+lazy from causalcli.workflows.simulate import Simulation, destinations, list_scenarios, scenario_world, write_simulation
 
 
 @command(
@@ -39,24 +43,17 @@ def simulate(
     show: Output,
 ) -> None:
     """Write data with known effects. It comes from a scenario, or imitates a table."""
-    from causalcli.report.simulate import listing_page, page
-    from causalcli.workflows.simulate import Simulation, destinations, list_scenarios, scenario_world, write_simulation
-
     if [scenario is not None, source is not None, listing].count(True) != 1:
         raise UsageError("Give one of: a scenario's name, --from TABLE, or --list to see the scenarios.")
     if listing:
         scenarios = list_scenarios()
         return finish(scenarios, listing_page(scenarios), show, "Scenarios")
     if show.require:
-        from causalcli.simulation.lookalike.realism import Realism
-
         show.expect(Simulation, Realism=Realism)
     if output == "-":
         show.give_up_stdout()
     places = destinations(output, holdout, replications, [source, settings.fracture_table, *show.report])
     if source is not None:
-        from causalcli.workflows.imitate import lookalike_world
-
         if holdout:
             raise UsageError("--from has no fresh covariates for a --holdout. Use --replications for more draws.")
         world = lookalike_world(source, study, seed, read, **settings.given)

@@ -67,7 +67,7 @@ def _best(gains: Floats, costs: Floats, price: float) -> Ints:
 
 def _ration(gains: Rows, costs: Floats, budget: float, lavish: Ints) -> tuple[Ints, float]:
     """Bisect for the price at which the budget just holds, which solves the linear program but for one row."""
-    low, high = 0.0, 2 * max(float(gains[rows].max()) for rows in _blocks(gains)) / costs[costs > 0].min()
+    low, high = 0.0, 2 * max(float(gains[rows].max()) for rows in _blocks(gains)) / float(costs[costs > 0].min())
     choice, left = _best_of_all(gains, costs, high), budget
     for _ in range(BISECTIONS):
         price, trial, extra = (low + high) / 2, choice.copy(), 0.0
@@ -87,7 +87,7 @@ def _ration(gains: Rows, costs: Floats, budget: float, lavish: Ints) -> tuple[In
     for rows in _blocks(gains):
         extras = np.cumsum(costs[lavish[rows]] - costs[choice[rows]])
         choice[rows] = np.where(extras <= left, lavish[rows], choice[rows])
-        left -= extras[-1]
+        left -= float(extras[-1])
     return choice, high
 
 

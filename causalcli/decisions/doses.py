@@ -38,7 +38,7 @@ class DoseObjective:
     binary: bool
 
     @classmethod
-    def of(cls, options: ObjectiveOptions, scale: DoseScale, stored: int | None, binary: bool) -> "DoseObjective":
+    def of(cls, options: ObjectiveOptions, scale: DoseScale, stored: int | None, binary: bool) -> DoseObjective:
         if options.cost or options.capacity or str(options.budget).endswith("%"):
             raise UsageError(
                 "--cost, --capacity and a --budget in % are for levels, and this is a dose. Give --unit-cost."

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.optimize import linprog
 
 from causalcli.arrays import Floats, Ints, at_level, sample_rows
 from causalcli.decisions.allocation import ROUNDING, Rows, allocate
@@ -65,9 +67,6 @@ def _solve(worth: Floats, usage: Floats, room: Floats) -> Ints:
 
 def _program(worth: Floats, usage: Floats, room: Floats) -> tuple[Floats, Floats]:
     """Each row's share in each level, and each limit's price."""
-    from scipy import sparse
-    from scipy.optimize import linprog
-
     rows, levels = worth.shape
     one_each = sparse.kron(sparse.eye(rows), np.ones((1, levels)))
     found = linprog(-worth.ravel(), usage.reshape(len(room), -1), room, one_each, np.ones(rows), method="highs-ipm")

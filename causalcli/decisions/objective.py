@@ -26,7 +26,7 @@ class Quota:
     is_share: bool
 
     @classmethod
-    def typed(cls, what: str, typed: float | str) -> "Quota":
+    def typed(cls, what: str, typed: float | str) -> Quota:
         text = str(typed).strip()
         amount = amount_of(what, text.removesuffix("%"))
         if text.endswith("%") and amount > 100:
@@ -67,7 +67,7 @@ class Objective:
     def deducted(self) -> Floats:
         return self.costs * self.pays
 
-    def for_rows(self, own_costs: Floats) -> "Objective":
+    def for_rows(self, own_costs: Floats) -> Objective:
         """`own_costs` has the values of the cost columns."""
         if not self.cost_columns:
             return self
@@ -75,7 +75,7 @@ class Objective:
         costs[:, list(self.cost_columns)] = own_costs
         return replace(self, costs=costs)
 
-    def take(self, rows: Ints) -> "Objective":
+    def take(self, rows: Ints) -> Objective:
         return replace(self, costs=self.costs[rows]) if self.costs.ndim == 2 else self
 
     def limits(self, rows: int) -> list[Limit]:

@@ -51,7 +51,7 @@ class PolicyValue:
     """The gains of the best single level itself."""
     totals: Totals | None = None
 
-    def with_totals(self) -> "PolicyValue":
+    def with_totals(self) -> PolicyValue:
         gains = (self.over_best_level, self.over_control, self.over_given)
         return replace(self, totals=Totals(*(each.times(self.rows) for each in gains)))
 

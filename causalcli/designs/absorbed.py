@@ -60,5 +60,5 @@ class AbsorbedGroups:
             groups = len(np.unique(codes[study.observed]))
             pairs = len(np.unique(codes.astype(np.int64) * (study.unit.max() + 1) + study.unit))
             used += 0 if pairs == len(np.unique(codes)) else groups
-        people = study.tally(study.observed).sum()
+        people = int(study.tally(study.observed).sum())
         return math.sqrt(people / max(people - used, 1))

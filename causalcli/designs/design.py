@@ -24,7 +24,7 @@ class Events:
     """Of a person with an event, relative to the average person."""
 
     @classmethod
-    def of(cls, study: Study) -> "Events | None":
+    def of(cls, study: Study) -> Events | None:
         study = study.complete()
         usual = 0.0 if study.binary else float(np.median(study.y))
         event = study.y != usual
@@ -45,11 +45,11 @@ class Score:
     """A 95% bound on the error of extrapolating, which the values cannot show."""
     riesz: Floats | None = None
     """How far one more unit of a row's outcome moves its numerator."""
-    events: "Events | None" = None
-    divisor: "tuple[Score, Study] | None" = None
+    events: Events | None = None
+    divisor: tuple[Score, Study] | None = None
     """The denominator's own score and the study of its outcome, where it may be too near zero for the delta method."""
 
-    def linearised(self, weight: Floats) -> "Score":
+    def linearised(self, weight: Floats) -> Score:
         """Without a denominator, and with the same estimate and error: the delta method."""
         if not isinstance(self.denominator, np.ndarray):
             return self

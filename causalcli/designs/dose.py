@@ -49,7 +49,7 @@ class DoseResponse(Unconfounded):
     """(knots, levels): what each window lacks to be exact for any curve that all rows share."""
 
     @classmethod
-    def over(cls, strata: Unconfounded) -> "DoseResponse":
+    def over(cls, strata: Unconfounded) -> DoseResponse:
         study = strata.study
         scale, dose = study.dosing
         at, shares = np.array(scale.at), level_shares(study).clip(1e-300)
@@ -82,12 +82,12 @@ class DoseResponse(Unconfounded):
             remainders=np.linalg.lstsq(weighted @ study.exposure, scale.exposure(at).T - reached, rcond=1e-8)[0],
         )
 
-    def at(self, doses: Floats) -> "DoseResponse":
+    def at(self, doses: Floats) -> DoseResponse:
         """With other doses as its levels."""
         study = replace(self.strata.study, scale=self.study.dosing[0].reporting(doses))
         return self.over(replace(self.strata, study=study))
 
-    def take(self, rows: Ints) -> "DoseResponse":
+    def take(self, rows: Ints) -> DoseResponse:
         return replace(super().take(rows), strata=self.strata.take(rows))
 
     def partialled_out(self) -> tuple[Floats, Floats]:

@@ -30,7 +30,7 @@ class Instrumented(Unconfounded):
     """Each row's effect of the offer on uptake."""
 
     @classmethod
-    def over(cls, offer: Unconfounded, first_stage: Unconfounded) -> "Instrumented":
+    def over(cls, offer: Unconfounded, first_stage: Unconfounded) -> Instrumented:
         # A line through the scores undoes what the model has shrunk, and drops what is only its noise.
         signal, weight = first_stage.signal(1), first_stage.study.weight
         average = weighted_mean(signal.values, weight)
@@ -55,7 +55,7 @@ class Instrumented(Unconfounded):
         """Rows of a kind that hardly ever complies, whose effect can only be extrapolated."""
         return np.abs(self.compliance) < UNMOVED * np.abs(self.compliance.mean())
 
-    def take(self, rows: Ints) -> "Instrumented":
+    def take(self, rows: Ints) -> Instrumented:
         return replace(super().take(rows), first_stage=self.first_stage.take(rows), compliance=self.compliance[rows])
 
     def score(self, contrast: Contrast, balancing: Contrast | None = None) -> Score:

@@ -40,7 +40,7 @@ class Unconfounded:
     events: Events | None
 
     @classmethod
-    def of(cls, study: Study, means: Floats, propensity: Floats, retention: Floats | None = None) -> "Unconfounded":
+    def of(cls, study: Study, means: Floats, propensity: Floats, retention: Floats | None = None) -> Unconfounded:
         """`retention` is the chance of an outcome at each level, where some are missing."""
         if study.known_propensity is None:
             propensity = propensity_in_groups(study, propensity)
@@ -49,7 +49,7 @@ class Unconfounded:
             chance, inverse = propensity * retention, inverse * study.observed / at_level(retention, study.level)
         return cls(study, means, propensity, chance, inverse, support_cutoffs(study, chance), *_outcome_summary(study))
 
-    def with_outcome(self, study: Study, means: Floats) -> "Unconfounded":
+    def with_outcome(self, study: Study, means: Floats) -> Unconfounded:
         """For another outcome of the same rows."""
         return Unconfounded(
             study, means, self.propensity, self.chance, self.inverse, self.cutoffs, *_outcome_summary(study)

@@ -69,6 +69,7 @@ def made_up_rows(profile: Profile, encoding: Encoding) -> Floats:
                 random.random(count),
             )
             last = len(histogram.edges)
+            values: np.ndarray
             if covariate.categories:
                 values = np.where(bins < last, bins, last + (within * (covariate.categories - last)).astype(int))
             elif covariate.kind in ("flag", "category"):

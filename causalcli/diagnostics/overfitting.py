@@ -1,6 +1,7 @@
 """Whether predicted effects were fitted on the rows that they are evaluated on."""
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from causalcli.arrays import Floats, Ints
 from causalcli.designs.design import Design
@@ -34,8 +35,6 @@ def saw_own_outcomes(design: Design, task: Task, effects: Floats) -> bool:
 
 def differ_by_fold(effects: Floats, folds: Ints) -> bool:
     """As they do if `fit --predictions` wrote them for this very table."""
-    from scipy.special import chdtrc
-
     sizes = np.bincount(folds)
     spreads = (
         np.bincount(folds, each - each.mean()) ** 2 @ (1 / sizes) / each.var() for each in effects.T if np.ptp(each)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from sklearn.ensemble import RandomForestRegressor
 
 from causalcli.arrays import Floats
 from causalcli.explain.features import TREE_CELLS, fit_on_features
@@ -22,8 +23,6 @@ def drivers(
     encoding: Encoding, x: Floats, weight: Floats, effects: Floats
 ) -> tuple[list[Driver], tuple[Covariate, Floats]]:
     """Covariates by their share of the effects' variation, in a forest that imitates them; and the first one."""
-    from sklearn.ensemble import RandomForestRegressor
-
     forest = RandomForestRegressor(10, max_depth=6, min_samples_leaf=5, random_state=0)
     features = fit_on_features(forest, x, encoding.categories, weight, effects, TREE_CELLS // 10)
     shares = np.bincount([feature.column for feature in features], forest.feature_importances_, x.shape[1])

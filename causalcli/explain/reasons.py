@@ -19,6 +19,7 @@ from causalcli.notices import Notice
 from causalcli.study.encoding import Encoding
 from causalcli.tables import arrow
 from causalcli.tables.names import listed, quoted
+lazy from causalcli.regressors.lightgbm import shapley_copy
 
 ROWS_PER_JOB = 2048
 FLAT = 1e-6
@@ -34,10 +35,8 @@ class Reasons:
     averages: Floats
 
     @classmethod
-    def of(cls, encoding: Encoding, x: Floats, effects: Floats, averages: Floats | None) -> "Reasons":
+    def of(cls, encoding: Encoding, x: Floats, effects: Floats, averages: Floats | None) -> Reasons:
         """From made-up rows and their effects. `averages` are those of the training rows, if known."""
-        from causalcli.regressors.lightgbm import shapley_copy
-
         spreads, means = effects.std(axis=0), effects.mean(axis=0)
 
         def copy(level: int) -> Any:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from sklearn.tree import DecisionTreeRegressor
 
 from causalcli.arrays import Bools, Floats, Ints
 from causalcli.designs.design import Design
@@ -61,8 +62,6 @@ def _rules(
     study: Study, target: Floats, leaves: int, smallest: float, merge_above: float = np.inf
 ) -> list[tuple[Rule, float]]:
     """The leaves of a regression tree, each with its mean of the first target; none if it finds no split."""
-    from sklearn.tree import DecisionTreeRegressor
-
     model = DecisionTreeRegressor(max_leaf_nodes=leaves, min_weight_fraction_leaf=smallest, random_state=0)
     features = fit_on_features(model, study.x, study.categories, study.weight, target, TREE_CELLS)
     tree = model.tree_

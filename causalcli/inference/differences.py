@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+lazy from scipy.special import chdtrc, fdtrc
 
 from causalcli import workers
 from causalcli.arrays import Floats, Ints, weighted_mean
@@ -36,8 +37,6 @@ def pairs(design: Design, labels: Sequence[str], estimand: str) -> list[Pair]:
 
 def differ_p_value(comparison: Comparison, groups: Sequence[Ints], effects: Sequence[Estimate]) -> float:
     """Wald's test against one effect in all the groups that have an estimate. NaN if under two do."""
-    from scipy.special import chdtrc, fdtrc
-
     known = [(rows, effect) for rows, effect in zip(groups, effects, strict=True) if effect.se > 0]
     if len(known) < 2:
         return np.nan

@@ -6,6 +6,8 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import stdtr, stdtrit
 
 from causalcli.arrays import Floats, Ints, centred, effective_rows, weighted_mean
 from causalcli.designs.design import Events, Score
@@ -28,7 +30,7 @@ class Estimate:
     """The allowance for extrapolation, where there is one. The interval includes it, and `se` does not."""
 
     @classmethod
-    def around(cls, value: float, se: float, freedom: float = math.inf) -> "Estimate":
+    def around(cls, value: float, se: float, freedom: float = math.inf) -> Estimate:
         reach = se * _critical(freedom)
         return cls(value, se, value - reach, value + reach, freedom)
 
@@ -42,25 +44,25 @@ class Estimate:
             "bias_bound": self.bias_bound,
         }
 
-    def allowing_for(self, bias_bound: float) -> "Estimate":
+    def allowing_for(self, bias_bound: float) -> Estimate:
         if not bias_bound:
             return self
         down, up = (math.hypot(end - self.value, bias_bound) for end in (self.lower, self.upper))
         return replace(self, lower=self.value - down, upper=self.value + up, bias_bound=bias_bound)
 
-    def within(self, ceiling: float | None) -> "Estimate":
+    def within(self, ceiling: float | None) -> Estimate:
         """For a mean that must lie from 0 to this."""
         if ceiling is None:
             return self
         value, lower, upper = np.clip([self.value, self.lower, self.upper], 0, ceiling).tolist()
         return replace(self, value=value, lower=lower, upper=upper)
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         """For a factor above zero."""
         value, se, lower, upper = (factor * each for each in (self.value, self.se, self.lower, self.upper))
         return Estimate(value, se, lower, upper, self.freedom, self.bias_bound and factor * self.bias_bound)
 
-    def among(self, count: int) -> "Estimate":
+    def among(self, count: int) -> Estimate:
         """With an interval that holds together with those of so many estimates in all (Šidák)."""
         stretch = _critical(self.freedom, 0.95 ** (1 / count)) / _critical(self.freedom)
         lower, upper = (self.value + stretch * (end - self.value) for end in (self.lower, self.upper))
@@ -74,8 +76,6 @@ class Estimate:
             return 0.0 if error == 0 and self.value > 0 else 1.0
         if self.freedom > NORMAL_FREEDOM:
             return NormalDist().cdf(-self.value / error)
-        from scipy.special import stdtr
-
         return float(stdtr(self.freedom, -self.value / error))
 
     @property
@@ -87,7 +87,7 @@ class Estimate:
         return self.lower > 0 or self.upper < 0
 
     @property
-    def negated(self) -> "Estimate":
+    def negated(self) -> Estimate:
         return replace(self, value=-self.value, lower=-self.upper, upper=-self.lower)
 
 
@@ -167,8 +167,6 @@ def ratio_of(top: Estimate, bottom: Estimate, correlation: float) -> Estimate | 
             variance = own**2 + (r * other) ** 2 - 2 * correlation * own * r * other
             return math.sqrt(max(variance, 0)) - side * (r * bottom.value - top.value)
 
-        from scipy.optimize import brentq
-
         far = ratio + side * (top.upper - top.lower + abs(ratio) * (bottom.upper - bottom.lower)) / bottom.lower
         return brentq(slack, ratio, far) if slack(far) < 0 < slack(ratio) else ratio
 
@@ -218,6 +216,4 @@ def _freedom(concentration: float, units: int) -> float:
 def _critical(freedom: float, confidence: float = 0.95) -> float:
     if freedom > NORMAL_FREEDOM:
         return NormalDist().inv_cdf((1 + confidence) / 2)
-    from scipy.special import stdtrit
-
     return float(stdtrit(freedom, (1 + confidence) / 2))

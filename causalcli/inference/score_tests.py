@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from causalcli import workers
 from causalcli.arrays import Floats, Ints, centred, centred_ranks, rows_by_fold, sample_rows, weighted_sd
@@ -30,7 +31,7 @@ class ScoreTest:
     fold: Ints | None = None
 
     @classmethod
-    def of(cls, study: Study, signal: Signal, fold: Ints | None = None) -> "ScoreTest":
+    def of(cls, study: Study, signal: Signal, fold: Ints | None = None) -> ScoreTest:
         weight, people = precision_weights(study, signal), study.people_per_row
         # Sampling weights may follow the outcome, and then only the observed squares are right.
         even = np.ptp(study.weight / people) < 1e-9
@@ -51,19 +52,17 @@ class ScoreTest:
         # Squares about zero, not about the mean, keep the tails light however few units carry the sum (Efron 1969).
         observed = sizes @ self.squares if self.cluster is None else np.sum(np.bincount(self.cluster, pull) ** 2)
         variance = max(observed, sizes @ self.expected)
-        return NormalDist().cdf(-pull.sum() / math.sqrt(variance)) if variance > 0 else 1.0
+        return NormalDist().cdf(-float(pull.sum()) / math.sqrt(variance)) if variance > 0 else 1.0
 
     def across(self, group: Ints) -> float:
         """The p-value against values that differ between the groups."""
-        from scipy.special import chdtrc
-
         cells, group = self.summed(group)
         observed = np.bincount(group, cells.squares if cells.cluster is None else cells.pull**2)
         variance = np.maximum(observed, np.bincount(group, cells.expected))
         squares = np.bincount(group, cells.pull)[variance > 0] ** 2 / variance[variance > 0]
         return float(chdtrc(len(squares) - 1, squares.sum())) if len(squares) > 1 else 1.0
 
-    def summed(self, group: Ints) -> tuple["ScoreTest", Ints]:
+    def summed(self, group: Ints) -> tuple[ScoreTest, Ints]:
         """A row for each group within each cluster, and its group. Tests of the groups come out the same."""
         count, cluster = int(group.max()) + 1, None
         cell, groups = group.astype(np.intp), np.arange(count)

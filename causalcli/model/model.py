@@ -82,7 +82,7 @@ class Model:
         """At the encoding's labels. A dose's own response is at its knots."""
         return self.response.at(self.scale) if self.scale else self.response
 
-    def reporting(self, doses: Sequence[str], flag: str) -> "Model":
+    def reporting(self, doses: Sequence[str], flag: str) -> Model:
         return replace(self, encoding=self.encoding.reporting(doses, flag))
 
     def curves(self, x: Floats) -> Floats:

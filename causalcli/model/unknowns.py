@@ -32,7 +32,7 @@ class Unknowns:
     """The standard deviation of each level's effect."""
 
     @classmethod
-    def of(cls, study: Study, response: Response) -> "Unknowns":
+    def of(cls, study: Study, response: Response) -> Unknowns:
         sample = study.take(sample_rows(len(study), 5000, seed=0))
         stand_ins = tuple(
             _stand_ins(values, sample.weight, count) for values, count in zip(sample.x.T, study.categories, strict=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from causalcli import workers
 from causalcli.arrays import Floats, Ints, sample_rows
@@ -45,8 +46,6 @@ def fit_dose_propensity(study: Study, folds: Ints, seed: int) -> DosePropensity:
 
 def _summaries(study: Study, folds: Ints, seed: int) -> CrossFitted:
     """How high a row's dose tends to be, how much it varies around that, and how often it is zero."""
-    from scipy.special import ndtri
-
     scale, dose = study.dosing
     count, zero = int(folds.max()) + 1, scale.in_heap(dose)
     every = sample_rows(len(study), REGRESSED_ROWS, seed)

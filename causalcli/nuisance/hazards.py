@@ -37,7 +37,7 @@ class Steps:
     censored: Bools
 
     @classmethod
-    def of(cls, study: Study) -> "Steps":
+    def of(cls, study: Study) -> Steps:
         assert study.event is not None and study.horizon is not None
         leaves = study.event | (study.y < study.horizon)
         ends = np.unique(study.y[leaves])

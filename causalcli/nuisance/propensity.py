@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from causalcli import workers
 from causalcli.arrays import Floats, Ints, at_level, sample_rows
@@ -89,8 +90,6 @@ def level_shares(study: Study) -> Floats:
 
 def convex_weights(errors: Floats) -> Floats:
     """The weights, none negative and summing to 1, that give the columns of errors their smallest sum of squares."""
-    from scipy.optimize import nnls
-
     gram = errors.T @ errors
     gram = gram / (gram.diagonal().min() or 1.0) + 1 + 1e-9 * np.eye(len(gram))
     # Least squares with the added row (1, ..., 1) = 1 has the constrained solution's direction.

@@ -20,7 +20,7 @@ from causalcli.options import LearnOptions
 from causalcli.predictors.combine import Scaled, on_columns, side_by_side
 from causalcli.predictors.predictor import Predictor
 from causalcli.regressors import DEFAULT_BASE
-from causalcli.regressors.contract import LevelInput, Memo, Params, TrainingSet, Value
+from causalcli.regressors.contract import LevelInput, Memo, Params, TrainingSet
 from causalcli.study.data import Study
 from causalcli.study.outliers import without_outliers
 from causalcli.study.structure import SMALL_GROUP
@@ -75,15 +75,15 @@ class Task:
     """Fitted on a study that holds this one."""
     given_folds: Ints | None = None
     _shared: Memo = field(default_factory=Memo)
-    _whole: "Task | None" = None
+    _whole: Task | None = None
     """The task that this one is the prepared form of."""
 
-    def using(self, options: LearnOptions) -> "Task":
+    def using(self, options: LearnOptions) -> Task:
         """The same study under other options, sharing every fit that they leave unchanged."""
         return replace(self, options=options, tuned={}, _whole=self._whole and self._whole.using(options))
 
     @property
-    def with_default_models(self) -> "Task":
+    def with_default_models(self) -> Task:
         """On the same folds, cross-fitted with the default base and settings."""
         return self.using(LearnOptions(folds=self._fold_count, seed=self.seed))
 
@@ -132,7 +132,7 @@ class Task:
         return self._once("attrition", lambda: fit_attrition(self.study, self.folds, self.seed))
 
     @property
-    def uptake(self) -> "Task":
+    def uptake(self) -> Task:
         """With an instrument: the task whose outcome is uptake. It shares the folds and the propensity."""
 
         def build() -> Task:
@@ -144,7 +144,7 @@ class Task:
         return self._once(("uptake", self.in_sample), build)
 
     @property
-    def prepared(self) -> "Task":
+    def prepared(self) -> Task:
         """What outcome models are fitted on: the rows with an outcome, weighted to stand for everybody, without
         outliers and without their groups' fixed effects. It shares this task's folds and propensity.
         """
@@ -218,7 +218,7 @@ class Task:
             return self._whole._fold_count
         return default_fold_count(len(self.study)) if self.options.folds in (None, 1) else self.options.folds or 0
 
-    def _once(self, key: Hashable, build: Callable[[], Value]) -> Value:
+    def _once[Value](self, key: Hashable, build: Callable[[], Value]) -> Value:
         return self._shared.get((key, self._fold_count, self.seed), build)
 
     def _record(self, name: str, chosen: list[Params]) -> None:

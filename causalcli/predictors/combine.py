@@ -28,11 +28,11 @@ class Constant:
     def predict(self, x: Floats) -> Floats:
         return np.tile(self.values, (len(x), 1))
 
-    def transformed(self, matrix: Floats) -> "Constant":
+    def transformed(self, matrix: Floats) -> Constant:
         return Constant(self.values @ matrix)
 
     @staticmethod
-    def total(parts: Sequence["Constant"]) -> "Constant":
+    def total(parts: Sequence[Constant]) -> Constant:
         return Constant(np.sum([part.values for part in parts], axis=0))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from causalcli.arrays import Bools, Floats, Ints, blocks
 from causalcli.errors import DataError
@@ -32,10 +33,10 @@ class Linear:
     def family(self) -> tuple[bytes, ...]:
         return tuple(array.tobytes() for array in vars(self.design).values())
 
-    def transformed(self, matrix: Floats) -> "Linear":
+    def transformed(self, matrix: Floats) -> Linear:
         return Linear(self.design, self.coefficients @ matrix)
 
-    def total(self, parts: Sequence["Linear"]) -> "Linear":
+    def total(self, parts: Sequence[Linear]) -> Linear:
         return Linear(self.design, np.sum([part.coefficients for part in parts], axis=0))
 
 
@@ -117,8 +118,6 @@ class Regression:
 
 def fit_multinomial(design: DesignMatrix, x: Floats, given: Floats, weight: Floats, penalty: float) -> Linked:
     """Ridge multinomial regression of the indicators `given`. Importing scikit-learn's takes longer than this fit."""
-    from scipy.optimize import minimize
-
     terms = np.vstack([np.ones(len(x)), design.predict(x).T])
     observed = terms @ (given * weight[:, None])
     # Intercepts get a faint penalty, which keeps a level that is absent from these rows finite.

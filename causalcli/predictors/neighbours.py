@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from sklearn.neighbors import NearestNeighbors
 
 from causalcli.arrays import Floats, Ints, blocks
 from causalcli.predictors.forest import Forest
@@ -81,8 +83,6 @@ class Neighbours:
 
     @cached_property
     def _indexes(self) -> list[Any]:
-        from sklearn.neighbors import NearestNeighbors
-
         # Past a few dimensions a tree prunes little, and blocked matrix products are several times faster.
         algorithm = "kd_tree" if self.pools[0].positions.shape[1] <= 6 else "brute"
         return [NearestNeighbors(algorithm=algorithm).fit(pool.positions.astype(np.float64)) for pool in self.pools]
@@ -106,8 +106,6 @@ class LeafNeighbours:
         return result
 
     def _membership(self, leaves: Ints) -> Any:
-        from scipy.sparse import csr_array
-
         starts = np.arange(len(leaves) + 1) * leaves.shape[1]
         shape = (len(leaves), len(self.forest.trees.left))
         return csr_array((np.ones(leaves.size, np.int32), leaves.ravel(), starts), shape)

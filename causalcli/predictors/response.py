@@ -24,15 +24,15 @@ class Response:
     """Of each effect's 95% interval."""
 
     @classmethod
-    def of_effects(cls, effects: Predictor, n_levels: int) -> "Response":
+    def of_effects(cls, effects: Predictor, n_levels: int) -> Response:
         return cls(mix([(effects, np.eye(n_levels)[1:])]), n_levels, has_baseline=False)
 
-    def with_baseline(self, means: Predictor, outputs: int) -> "Response":
+    def with_baseline(self, means: Predictor, outputs: int) -> Response:
         """The same effects, with the first of another model's outputs added to the baseline."""
         spread = np.outer(np.eye(outputs)[0], np.ones(self.n_levels))
         return replace(self, means=mix([(self.means, np.eye(self.n_levels)), (means, spread)]), has_baseline=True)
 
-    def at(self, scale: DoseScale) -> "Response":
+    def at(self, scale: DoseScale) -> Response:
         """From a dose's knots to the doses that it reports."""
         at = np.array(scale.at)
         half_width = self.half_width and mix([(self.half_width, scale.nearness(at)[1:, 1:].T)])

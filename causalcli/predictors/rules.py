@@ -52,11 +52,11 @@ class RuleSum:
             result[rows] = total.T
         return result
 
-    def transformed(self, matrix: Floats) -> "RuleSum":
+    def transformed(self, matrix: Floats) -> RuleSum:
         return replace(self, weights=self.weights @ matrix, intercept=self.intercept @ matrix)
 
     @staticmethod
-    def total(parts: Sequence["RuleSum"]) -> "RuleSum":
+    def total(parts: Sequence[RuleSum]) -> RuleSum:
         offsets = 2 * np.cumsum([0, *(len(part.tests) for part in parts[:-1])])
         return _tidy(
             [test for part in parts for test in part.tests],
@@ -65,7 +65,7 @@ class RuleSum:
             np.sum([part.intercept for part in parts], axis=0),
         )
 
-    def at_settings(self, first: int, settings: Floats) -> "RuleSum":
+    def at_settings(self, first: int, settings: Floats) -> RuleSum:
         """Fix the columns from `first` on at each row of `settings`, giving an output per row."""
         x = np.hstack([np.zeros((len(settings), first), np.float32), settings.astype(np.float32)])
         holds = np.unpackbits(self._conditions(x), axis=1, count=len(x)).astype(bool)
@@ -104,7 +104,7 @@ class RuleSum:
     @cached_property
     def _exact_weights(self) -> list[tuple[slice, Floats]]:
         """On this grid float32 sums are exact in any order, so a row's value does not depend on its batch."""
-        parts = []
+        parts: list[tuple[slice, Floats]] = []
         for part in blocks(len(self.rules), RULES_PER_PRODUCT):
             weights = self.weights[part].T
             step = np.ldexp(1.0, np.frexp(np.abs(weights).sum(axis=1, keepdims=True))[1] - 23)
@@ -131,7 +131,8 @@ def rules_from_trees(trees: Trees, among: Mapping[int, tuple[int, ...]], scale: 
         leftmost[moving] = trees.left[leftmost[moving]]
     value = scale * trees.value[leftmost]
 
-    rules, steps = [np.zeros((0, 1), np.int32)], [np.zeros(0)]
+    rules = [np.zeros((0, 1), np.int32)]
+    steps: list[Floats] = [np.zeros(0)]
     nodes, paths = trees.roots, np.zeros((len(trees.roots), 0), np.int32)
     while (splits := trees.left[nodes] >= 0).any():
         nodes, paths = nodes[splits], paths[splits]

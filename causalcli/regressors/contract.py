@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from causalcli.study.data import Study
 from causalcli.study.doses.scale import DoseScale
 
 Params = Mapping[str, Param]
-Value = TypeVar("Value")
 
 
 class Memo:
@@ -29,7 +28,7 @@ class Memo:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Memo, ()
 
-    def get(self, key: Hashable, build: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, build: Callable[[], Value]) -> Value:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._values:
                 self._values[key] = build()
@@ -45,7 +44,7 @@ class LevelInput:
     scale: DoseScale | None = None
 
     @classmethod
-    def of(cls, study: Study) -> "LevelInput":
+    def of(cls, study: Study) -> LevelInput:
         return cls(study.level, study.n_levels, study.doses, study.dose, study.scale)
 
     def at_own(self, by_level: Floats, rows: Ints) -> Floats:
@@ -96,7 +95,7 @@ class Split(NamedTuple):
     held: Ints
 
     @staticmethod
-    def whole(rows: int) -> "Split":
+    def whole(rows: int) -> Split:
         return Split(np.arange(rows), np.arange(0))
 
 

@@ -127,7 +127,7 @@ def _rules(trees: Sequence[dict[str, str]], scale: float, shift: float) -> RuleS
     )
     owners = np.repeat(np.arange(len(trees)), splits)
     nodes = np.flatnonzero(inner)
-    among = {int(nodes[i]): _left_codes(trees[owners[i]], int(threshold[i])) for i in np.flatnonzero(categorical)}
+    among = {int(nodes[i]): _left_codes(trees[int(owners[i])], int(threshold[i])) for i in np.flatnonzero(categorical)}
     return rules_from_trees(joined, among, scale, shift)
 
 

@@ -5,6 +5,10 @@ import io
 import warnings
 from typing import Any
 
+lazy import matplotlib.style
+lazy from jinja2 import Environment, PackageLoader
+lazy from matplotlib.figure import Figure
+
 from causalcli import __version__
 from causalcli.report.page import Page, Plot, on_screen
 from causalcli.tables.names import printable
@@ -35,8 +39,6 @@ def as_fragment(page: Page) -> str:
 
 
 def _rendered(template: str, **values: Any) -> str:
-    from jinja2 import Environment, PackageLoader
-
     environment = Environment(
         loader=PackageLoader("causalcli.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -45,9 +47,6 @@ def _rendered(template: str, **values: Any) -> str:
 
 
 def _image(plot: Plot) -> str:
-    import matplotlib.style
-    from matplotlib.figure import Figure
-
     svg = io.BytesIO()
     with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -46,7 +46,7 @@ class Brief:
 class Details:
     """Shown in report files, and left out of the terminal."""
 
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 Block = Heading | Paragraph | Grid | Plot | Brief | Details

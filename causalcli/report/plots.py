@@ -167,9 +167,9 @@ def _overlap(levels: Sequence[str], propensity: Floats, given: Ints) -> Plot:
     def draw(figure: Any) -> None:
         for level, axes in enumerate(_panels(figure, levels, "chance of this level", "share of rows")):
             chance = propensity[:, level]
-            bins = np.linspace(0, min(1.1 * chance.max() + 0.001, 1), 31)
+            bins = np.linspace(0, min(1.1 * float(chance.max()) + 0.001, 1), 31)
             for rows, style in ((given != level, {"color": "#c9ced4"}), (given == level, {"histtype": "step"})):
-                weights = np.full(rows.sum(), 1 / max(rows.sum(), 1))
+                weights = np.full(rows.sum(), 1 / max(int(rows.sum()), 1))
                 axes.hist(chance[rows], bins, weights=weights, **{"color": BLUE, **style})
 
     return Plot(

@@ -37,7 +37,7 @@ class Requirement:
     limit: str
 
     @classmethod
-    def parse(cls, text: str) -> "Requirement":
+    def parse(cls, text: str) -> Requirement:
         if not (parts := _SYNTAX.fullmatch(text)):
             raise UsageError(
                 f"--require takes 'NAME OP NUMBER', in quotes, such as 'mpehe<=0.1', but got {text!r}. "

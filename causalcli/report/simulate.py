@@ -1,12 +1,8 @@
 """What simulate wrote, and how real it looks."""
 
-from typing import TYPE_CHECKING
-
 from causalcli.report.page import Grid, Heading, Page, Paragraph, formatted
 from causalcli.workflows.simulate import Listing, Simulation
-
-if TYPE_CHECKING:
-    from causalcli.simulation.lookalike.realism import Realism
+lazy from causalcli.simulation.lookalike.realism import Realism
 
 
 def page(result: Simulation) -> Page:
@@ -32,7 +28,7 @@ def listing_page(listing: Listing) -> Page:
     return [Grid(("scenario", "what it is", "options"), rows, (0, 1, 2))]
 
 
-def _realism(realism: "Realism") -> Page:
+def _realism(realism: Realism) -> Page:
     header = ["level", "real mean", "std. error", "drawn mean", "KS"]
     rows = [
         [

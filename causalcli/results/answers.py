@@ -76,7 +76,7 @@ class Inquiry:
     negative_control: Study | None = field(repr=False)
 
     @classmethod
-    def of(cls, inputs: Inputs, questions: Questions, seed: int) -> "Inquiry":
+    def of(cls, inputs: Inputs, questions: Questions, seed: int) -> Inquiry:
         table, options = inputs.table, inputs.encoding.options
         by, projected = table.select(questions.by, "--by"), table.select(questions.projection, "--projection")
         other = [table.require(name) for name in [questions.negative_control] if name]
@@ -131,7 +131,7 @@ class Inquiry:
         )
         if self.terms:
             found = (projection(each, self.terms.values[population.rows]) for each in leading)
-            levels = _with(levels, "projection", [list(map(Term, self.terms.names, own)) for own in found])
+            levels = _with(levels, "projection", [list(map(Term, self.terms.names, own, strict=True)) for own in found])
         if self.benchmarked:
             levels = _with(levels, "benchmark", self._bounds(population, leading))
         if self.negative_control:

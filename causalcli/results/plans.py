@@ -53,7 +53,7 @@ class Binned:
     """(covariates, the table's rows)"""
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Binned":
+    def of(cls, inputs: Inputs) -> Binned:
         covariates = [each for each in inputs.encoding.covariates if each.name in inputs.encoding.needed]
         names = [inputs.table.require(each.name) for each in covariates]
         numbers = [name for name, each in zip(names, covariates, strict=True) if each.kind == "number"]

@@ -41,7 +41,7 @@ class Axis:
     labels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, covariate: Covariate, x: Floats) -> "Axis":
+    def of(cls, covariate: Covariate, x: Floats) -> Axis:
         places = covariate.decode(x)
         if covariate.kind in ("category", "flag"):
             labels = covariate.values[:CATEGORIES] or ("0", "1")

@@ -36,7 +36,7 @@ class Geothermal(NormalNoise):
         chance = self._joint.sum(axis=1)
         fracture = rng.choice(len(chance), rows, p=chance)
         spacing = rng.integers(len(SPACINGS), size=rows)
-        covariates = {name: self.fracture_table[name][fracture] for name in COVARIATES}
+        covariates: dict[str, np.ndarray] = {name: self.fracture_table[name][fracture] for name in COVARIATES}
         covariates |= {"Spacing_ft": SPACINGS[spacing], "Spacing_efficiency": EFFICIENCIES[spacing]}
         heat_per_foot, propensity = (
             self._heat_per_foot[fracture, spacing],

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
+lazy import pandas as pd
 
 from causalcli.errors import UsageError
 from causalcli.notices import Notice
@@ -16,8 +17,6 @@ from causalcli.tables.table import MAX_COLUMNS
 from causalcli.tables.writers import table_of
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from causalcli.simulation.lookalike.realism import Realism
 
 LIMITS = {
@@ -40,7 +39,7 @@ class World:
     seed: int
     draw: Callable[[Generator, bool], Iterable[Columns]]
     """Takes the randomness, and whether the rows are a holdout."""
-    realism: "Realism | None" = None
+    realism: Realism | None = None
     notices: Sequence[Notice] = ()
 
     def batches(self, replication: int = 0, holdout: bool = False) -> Iterable[Columns]:
@@ -48,7 +47,7 @@ class World:
         seeds = np.random.SeedSequence(self.seed, spawn_key=(replication, int(holdout)))
         return self.draw(np.random.default_rng(seeds), holdout)
 
-    def frame(self, replication: int = 0) -> "pd.DataFrame":
+    def frame(self, replication: int = 0) -> pd.DataFrame:
         return pa.concat_tables(map(table_of, self.batches(replication))).to_pandas()
 
 

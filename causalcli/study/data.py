@@ -99,7 +99,7 @@ class Study:
         """From (rows, levels), each row's value at the level or dose that it was given."""
         return np.einsum("nk,nk->n", by_level, self.exposure) if self.scale else at_level(by_level, self.level)
 
-    def at_knots(self) -> "Study":
+    def at_knots(self) -> Study:
         """A dose's effects are learnt at its knots, whichever doses they are reported at."""
         return replace(self, scale=self.scale.reporting(self.scale.knots)) if self.scale else self
 
@@ -108,27 +108,27 @@ class Study:
         """If a mean outcome must lie from 0 to some limit, that limit."""
         return 1.0 if self.binary else self.horizon
 
-    def with_outcome(self, y: Floats) -> "Study":
+    def with_outcome(self, y: Floats) -> Study:
         """Of the same levels, on a plain outcome."""
         return replace(self, y=y, binary=is_binary(y), uptake=None, horizon=None, event=None, survival=None)
 
-    def complete(self) -> "Study":
+    def complete(self) -> Study:
         """The rows that have an outcome."""
         return self if self.observed.all() else self.take(np.flatnonzero(self.observed))
 
-    def blind_to(self, columns: Sequence[int]) -> "Study":
+    def blind_to(self, columns: Sequence[int]) -> Study:
         """With these covariates made constant."""
         x = self.x.copy()
         x[:, list(columns)] = 0
         return replace(self, x=x)
 
-    def only(self, columns: Sequence[int]) -> "Study":
+    def only(self, columns: Sequence[int]) -> Study:
         """With these covariates alone."""
         modifiers = tuple(columns.index(column) for column in self.modifiers)
         categories = tuple(self.categories[column] for column in columns)
         return replace(self, x=self.x[:, list(columns)], categories=categories, modifiers=modifiers)
 
-    def take(self, rows: Ints) -> "Study":
+    def take(self, rows: Ints) -> Study:
         arrays = ((each.name, getattr(self, each.name)) for each in fields(self))
         taken: dict[str, Any] = {name: values[rows] for name, values in arrays if isinstance(values, np.ndarray)}
         taken["weight"] = taken["weight"] / taken["weight"].mean()

@@ -33,7 +33,7 @@ class Novelties:
     unreadable: dict[str, str] | None = None
     """If given, it gathers why columns cannot be read, and they are not refused."""
 
-    def add(self, other: "Novelties") -> None:
+    def add(self, other: Novelties) -> None:
         self.unseen += other.unseen
         self.newly_missing += other.newly_missing
         self.out_of_range += other.out_of_range
@@ -97,7 +97,7 @@ class Encoding:
         """The labels of a design's levels. They differ from `labels` only with an instrument: they are the offer's."""
         return self.levels.labels if self.levels.uptake else self.labels
 
-    def reporting(self, doses: Sequence[str], flag: str) -> "Encoding":
+    def reporting(self, doses: Sequence[str], flag: str) -> Encoding:
         """With a dose's effects at these doses."""
         if self.levels.scale is None:
             raise UsageError(f"{flag} names doses, and this treatment has levels. Leave it out, or fit with --dose.")

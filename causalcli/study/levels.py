@@ -33,13 +33,13 @@ class Levels:
     edges: tuple[float, ...] = ()
     """With --bins, the upper end of each bin but the last."""
     exact: bool = False
-    parts: tuple["Levels", ...] = ()
+    parts: tuple[Levels, ...] = ()
     """With several treatment columns, each one's own levels."""
     combinations: tuple[tuple[int, ...], ...] = ()
     """Then each level's code in each of those."""
     scale: DoseScale | None = None
     """For a dose. The levels are then the strata of its knots."""
-    uptake: "Levels | None" = None
+    uptake: Levels | None = None
     """With an instrument, the levels are its values, and these are the treatment's."""
 
     @property
@@ -47,7 +47,7 @@ class Levels:
         return self.scale.labels if self.scale else self.uptake.labels if self.uptake else self.labels
 
     @classmethod
-    def of_dose(cls, scale: DoseScale) -> "Levels":
+    def of_dose(cls, scale: DoseScale) -> Levels:
         return cls(tuple(f"about {knot:.3g}" for knot in scale.knots), tuple(scale.knots.tolist()), scale=scale)
 
     def codes(self, column: Column, *others: Column) -> Ints:

@@ -48,7 +48,7 @@ class Inputs:
     columns: dict[str, Column] = field(repr=False)
     """Those that were read beside the study, with all the table's rows."""
 
-    def reporting(self, doses: Sequence[str], flag: str) -> "Inputs":
+    def reporting(self, doses: Sequence[str], flag: str) -> Inputs:
         """With a dose's effects at these doses."""
         encoding = self.encoding.reporting(doses, flag)
         study, records = (replace(each, scale=encoding.levels.scale) for each in (self.study, self.records))

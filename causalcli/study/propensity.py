@@ -68,7 +68,7 @@ def _pairs(stated: str) -> list[tuple[str, str]]:
 def _share(text: str) -> float | None:
     try:
         share = float(Fraction(text.strip().removesuffix("%"))) / (100 if "%" in text else 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return None
     if not 0 < share < 1:
         raise UsageError(f"--propensity has {quoted(text)}. A level's probability must be above 0 and below 1.")

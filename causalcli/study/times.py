@@ -20,7 +20,7 @@ def events_in(event: Column, time: Column, times: Floats) -> Bools:
     wrong = ~np.isin(values, (0, 1)) & ~(np.isnan(values) & np.isnan(times))
     event.refuse_any(wrong, "is not 0 or 1. --event needs 1 for the event, and 0 where the time is censored.")
     blank, censored = np.isnan(times), values == 0
-    if censored.any() and blank[censored].mean() > 0.5 + blank[~censored].sum() / max((~censored).sum(), 1) / 2:
+    if censored.any() and blank[censored].mean() > 0.5 + blank[~censored].sum() / max(int((~censored).sum()), 1) / 2:
         time.refuse_any(blank & censored, "is not a time. A censored row needs one too: how long it was followed.")
     return values == 1
 

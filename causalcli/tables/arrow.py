@@ -104,7 +104,7 @@ def to_text(values: pa.Array) -> pa.Array:
     values = whole(values)
     try:
         return values.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists, structures and raw bytes.
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:  # Lists, structures and raw bytes.
         return _each_as_text(values)
 
 

@@ -19,7 +19,7 @@ Location = str | os.PathLike[str]
 OPEN_FILES = Path("/proc/self/fd")
 _MOST_KEPT_OPEN = 64
 _unfinished: set[Path] = set()
-_held: ContextVar[list["_Draft"] | None] = ContextVar("held", default=None)
+_held: ContextVar[list[_Draft] | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -179,6 +179,8 @@ def _inherit_access(file: BinaryIO, target: Path) -> None:
 
 def _obstacle(output: Location, target: Path) -> str | None:
     try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            target.stat()  # The tests below hide other errors, such as a name that is too long.
         if target.is_dir() or os.fspath(output).endswith(os.sep):
             return "it is a folder"
         if not target.parent.is_dir():

@@ -26,7 +26,7 @@ class Column:
     name: str
     cells: pa.Array
     """As `arrow.whole` gives them."""
-    table: "Table"
+    table: Table
     rows: Ints | range | None
     """Each cell's row in the table; None spares a refusal the search for its line."""
 
@@ -42,7 +42,7 @@ class Column:
     def decimal(self) -> str | None:
         return self.table.decimal(self.name) if self.is_text else "."
 
-    def where(self, kept: Bools) -> "Column":
+    def where(self, kept: Bools) -> Column:
         if kept.all():
             return self
         return replace(self, cells=self.cells.filter(arrow.from_numpy(kept)), rows=np.asarray(self.rows)[kept])

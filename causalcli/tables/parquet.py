@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
 
 from causalcli.errors import DataError
 from causalcli.options import ReadOptions
@@ -33,11 +34,9 @@ class ParquetFile:
 
     @contextmanager
     def open(self) -> Iterator[Any]:
-        import pyarrow.parquet
-
         try:
             with reading(self.stream.name), pa.OSFile(os.fsencode(self.stream.path)) as file:
-                yield pyarrow.parquet.ParquetFile(
+                yield pq.ParquetFile(
                     file,
                     buffer_size=1 << 16,
                     pre_buffer=False,
@@ -74,7 +73,7 @@ class ParquetTable(Table):
         super().__init__(name, self._schema.names, options)
 
     @staticmethod
-    def of_folder(folder: Path, options: ReadOptions) -> "ParquetTable":
+    def of_folder(folder: Path, options: ReadOptions) -> ParquetTable:
         files = []
         for path in files_in(folder):
             stream = Stream(str(path), path.absolute())
@@ -113,7 +112,7 @@ class ParquetTable(Table):
                         else pa.repeat(arrow.text_scalar(part.partition[name]), batch.num_rows)
                         for name in columns
                     ]
-                    yield pa.Table.from_arrays(list(map(_as_field, cells, schema)), schema=schema)
+                    yield pa.Table.from_arrays(list(map(_as_field, cells, schema, strict=True)), schema=schema)
 
 
 def _as_field(cells: pa.Array, field: pa.Field) -> pa.Array:

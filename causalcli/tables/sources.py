@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, Union
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from causalcli.errors import DataError, UsageError
 from causalcli.options import ReadOptions
@@ -21,13 +21,11 @@ from causalcli.tables.streams import Stream, suffix_of
 from causalcli.tables.table import Table
 from causalcli.tables.text_table import TextTable
 from causalcli.tables.typed_tables import FeatherTable, MemoryTable
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from causalcli.tables.workbook import sheet_table
 
 __all__ = ["Source", "Table", "open_table"]
 
-Source: TypeAlias = Union[str, os.PathLike[str], Table, pa.Table, "pd.DataFrame"]
+type Source = str | os.PathLike[str] | Table | pa.Table | pd.DataFrame
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 _WORKBOOK = (".xlsx", ".xlsm")
@@ -77,8 +75,6 @@ def _open_file(stream: Stream, read: ReadOptions, expect: Sequence[str]) -> Tabl
     if start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable():
         return ParquetTable(stream.name, [ParquetFile(stream.uncompressed())], read)
     if suffix in _WORKBOOK:
-        from causalcli.tables.workbook import sheet_table
-
         return sheet_table(stream.uncompressed(), read, expect)
     if suffix == ".dta":
         return StataTable(stream.uncompressed(), read)

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any
 
+lazy from pandas.io.stata import StataReader
+
 from causalcli.options import ReadOptions
 from causalcli.tables.names import normalize
 from causalcli.tables.numbers import MISSING_WORDS
@@ -15,8 +17,6 @@ MARGIN = 0.1
 
 class StataTable(MemoryTable):
     def __init__(self, stream: Stream, options: ReadOptions) -> None:
-        from pandas.io.stata import StataReader
-
         with parsing(stream.name, "a Stata file"), stream.path.open("rb") as file, StataReader(file) as reader:
             frame = reader.read(convert_categoricals=False)
             # pandas has no public way to tell which set of labels a column has.

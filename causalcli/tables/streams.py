@@ -28,7 +28,7 @@ class Stream:
     """Keeps a temporary copy alive."""
 
     @staticmethod
-    def of(source: str | os.PathLike[str]) -> "Stream":
+    def of(source: str | os.PathLike[str]) -> Stream:
         if source == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise DataError("Nothing is piped to standard input. Pipe a table in, or name its file.")
@@ -43,7 +43,7 @@ class Stream:
 
     @staticmethod
     @contextmanager
-    def writing(name: str) -> Iterator[tuple["Stream", BinaryIO]]:
+    def writing(name: str) -> Iterator[tuple[Stream, BinaryIO]]:
         """A temporary stream, and the file that fills it."""
         with using_scratch(name):
             nameless = OPEN_FILES.is_dir()  # Then not even SIGKILL leaves it behind.
@@ -53,7 +53,7 @@ class Stream:
                 yield Stream(name, path, scratch=scratch), file
 
     @staticmethod
-    def _copy(name: str, source: BinaryIO) -> "Stream":
+    def _copy(name: str, source: BinaryIO) -> Stream:
         with Stream.writing(name) as (stream, file):
             shutil.copyfileobj(source, file, 1 << 20)
         return stream
@@ -68,14 +68,14 @@ class Stream:
         with self.open() as file:
             return file.read(512)
 
-    def uncompressed(self) -> "Stream":
+    def uncompressed(self) -> Stream:
         if self.compression is None:
             return self
         with Stream.writing(self.name) as (stream, copy), self.open() as file:
             shutil.copyfileobj(file, copy, 1 << 20)
         return stream
 
-    def as_utf8(self, encoding: str) -> "Stream":
+    def as_utf8(self, encoding: str) -> Stream:
         with Stream.writing(self.name) as (stream, copy), self.open() as file, reading(self.name, encoding):
             text = io.TextIOWrapper(file, encoding, newline="")
             while block := text.read(1 << 20):
@@ -119,7 +119,7 @@ def parsing(name: str, kind: str) -> Iterator[None]:
     """Turn a library's failure to read its format into a refusal. On a damaged file it may raise anything."""
     try:
         yield
-    except (CausalError, MemoryError):
+    except CausalError, MemoryError:
         raise
     except Exception as error:
         reason = " ".join(str(error).split())[:300]

@@ -53,7 +53,7 @@ class Table(Header, ABC):
         return list(self._notices.values())
 
     @property
-    def parts(self) -> Sequence["Table"]:
+    def parts(self) -> Sequence[Table]:
         """Tables that make up this one in order. Those of a folder can be sent to other processes."""
         return [self]
 

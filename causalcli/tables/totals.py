@@ -32,13 +32,13 @@ def totals_label(
     if not (of_means or of_sums):
         return None
     marks = [decimal(column) for column in cells]
-    claims = np.array(list(map(number, cells.values(), marks)), float)
+    claims = np.array(list(map(number, cells.values(), marks, strict=True)), float)
     counts, sums, squares = moments = np.zeros((3, len(cells)))
     for block in above():
         for place, column in enumerate(cells):
             values = _figures(arrow.whole(block[column]), marks[place])
             moments[:, place] += np.isfinite(values).sum(), np.nansum(values), np.nansum(values**2)
-    rounding, means = list(map(_rounding, cells.values(), marks)), sums / counts.clip(1)
+    rounding, means = list(map(_rounding, cells.values(), marks, strict=True)), sums / counts.clip(1)
     is_sum, is_mean = (np.isclose(claims, expected, rtol=1e-3, atol=rounding) for expected in (sums, means))
     distinctive = is_mean & ~np.isclose(squares, sums * means) if of_means else is_sum & ~is_mean
     # A name such as Total Wine needs more proof than the bare word, under which means and counts are usual too.

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from causalcli.options import ReadOptions
 from causalcli.tables import arrow
@@ -71,7 +72,5 @@ def with_pandas_types(read_schema: Callable[[], pa.Schema]) -> pa.Schema:
     schema = read_schema()
     if not any((field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas.") for field in schema):
         return schema
-    import pandas as pd
-
     pa.array(pd.PeriodIndex([], freq="D").array)  # The first conversion declares them all.
     return read_schema()

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
 
 from causalcli import workers
 from causalcli.arrays import blocks
@@ -79,8 +80,6 @@ def _suffixes(path: Location) -> tuple[str, str | None]:
 
 
 def _parquet_writer(file: BinaryIO, stack: ExitStack) -> Write:
-    import pyarrow.parquet
-
     writer = None
 
     def write(batch: pa.Table) -> None:
@@ -89,7 +88,7 @@ def _parquet_writer(file: BinaryIO, stack: ExitStack) -> Write:
             # Measurements seldom repeat, and trying a dictionary on them takes most of the time.
             repeating = [field.name for field in batch.schema if not pa.types.is_floating(field.type)]
             schema = pa.schema(_with_wide_index(field).remove_metadata() for field in batch.schema)
-            writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=repeating))
+            writer = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=repeating))
         writer.write_table(batch if batch.schema == writer.schema else batch.cast(writer.schema))
 
     return write

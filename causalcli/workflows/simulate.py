@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+lazy import pandas as pd
 
 from causalcli.errors import DataError, UsageError
 from causalcli.notices import Notice, stage
@@ -21,8 +22,6 @@ from causalcli.tables.sources import Source, open_table
 from causalcli.tables.writers import check_table_path, table_of, table_writer
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from causalcli.simulation.lookalike.realism import Realism
 
 DEFAULT_ROWS = 10_000
@@ -46,7 +45,7 @@ class Simulation:
     rows: int
     control: str
     levels: list[TrueEffect]
-    realism: "Realism | None"
+    realism: Realism | None
     notices: list[Notice]
 
 
@@ -63,7 +62,7 @@ class Listing:
     notices: Sequence[Notice] = ()
 
 
-def simulate(scenario: str, rows: int = DEFAULT_ROWS, seed: int = 0, **knobs: Any) -> "pd.DataFrame":
+def simulate(scenario: str, rows: int = DEFAULT_ROWS, seed: int = 0, **knobs: Any) -> pd.DataFrame:
     """The rows that `causalcli simulate` writes. The knobs are its flags: `levels=5, effect_scale=0`."""
     return scenario_world(scenario, seed, rows=rows, **knobs).frame()
 

@@ -22,7 +22,9 @@ def clean(seed=0, rows=ROWS):
         "visits": [str(value) if value else "" for value in random.integers(0, 9, rows)],
         "region": [["north", "São Paulo", 'the "east", upper'][value] for value in random.integers(0, 3, rows)],
         "member": [["yes", "no"][value] for value in random.integers(0, 2, rows)],
-        "joined": [str(np.datetime64("2023-01-01") + value) for value in random.integers(0, 700, rows)],
+        "joined": [
+            str(np.datetime64("2023-01-01") + np.timedelta64(value, "D")) for value in random.integers(0, 700, rows)
+        ],
         "treatment": [str(row % 3) for row in range(rows)],
         "outcome": [f"{value:.2f}" for value in random.normal(5, 2, rows)],
     }

@@ -32,7 +32,7 @@ class Binning:
     size: int
 
     @classmethod
-    def of(cls, covariate: Covariate, values: Floats) -> "Binning":
+    def of(cls, covariate: Covariate, values: Floats) -> Binning:
         if covariate.kind in ("category", "flag"):
             return cls(covariate, np.zeros(0), min(len(covariate.values) or 2, MOST_CATEGORIES) + 1)
         values = values[sample_rows(len(values), 50_000, 0)]
@@ -69,7 +69,8 @@ class Binning:
         """Each bin's group in the exact search. A group ends at the roundest cut of a stretch with a like share."""
         if not self.ordered or len(self.cuts) <= COARSE:
             return np.arange(self.size)
-        stretch = (np.cumsum(counts[:-2]) / max(counts[:-1].sum(), 1e-300) * COARSE).astype(int).clip(max=COARSE - 1)
+        shares = np.cumsum(counts[:-2]) / max(float(counts[:-1].sum()), 1e-300)
+        stretch = (shares * COARSE).astype(int).clip(max=COARSE - 1)
         own = (np.flatnonzero(stretch == each) for each in np.unique(stretch))
         ends = [cuts[self.roundness[cuts].argmax()] for cuts in own]
         return np.append(np.searchsorted(ends, np.arange(self.size - 1)), len(ends) + 1)

@@ -53,7 +53,7 @@ class Question:
             return f"{self.column} is {'known' if answer else 'missing'}"
         return f"{self.column} {test}{' (or missing)' * (self.has_missing and answer == self.if_missing)}"
 
-    def narrows(self, other: "Question") -> bool:
+    def narrows(self, other: Question) -> bool:
         """Whether both cut one column, so that with equal answers the later one says all."""
         return self.column == other.column and all(each.at_most is not None or each.before for each in (self, other))
 
@@ -88,10 +88,10 @@ class Branch:
     share: float | None = None
     """Of the rows."""
     question: Question | None = None
-    yes: "Branch | None" = None
-    no: "Branch | None" = None
+    yes: Branch | None = None
+    no: Branch | None = None
 
-    def leaves(self) -> Iterator[tuple[list[tuple[Question, bool]], "Branch"]]:
+    def leaves(self) -> Iterator[tuple[list[tuple[Question, bool]], Branch]]:
         """Each with the answers that lead to it, those of yes first."""
         if not (self.question and self.yes and self.no):
             yield [], self

@@ -13,8 +13,8 @@ class Fork:
     column: int
     goes_left: Bools
     """For each of the column's bins."""
-    left: "Tree"
-    right: "Tree"
+    left: Tree
+    right: Tree
 
 
 Tree = Fork | int

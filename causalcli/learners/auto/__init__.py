@@ -43,4 +43,4 @@ def learn(task: Task) -> Fit:
     )
     held_out = HeldOutBlend(sample, candidates, errors, in_units)
     names, losses = [candidate.name for candidate in candidates], errors.losses() * scale**2
-    return Fit(response, means, held_out, list(map(BlendEntry, names, weights.tolist(), losses.tolist())))
+    return Fit(response, means, held_out, list(map(BlendEntry, names, weights.tolist(), losses.tolist(), strict=True)))

@@ -24,7 +24,7 @@ class Factor(NamedTuple):
     members: tuple[bool, ...] = ()
     """For each category, whether it is in the set."""
 
-    def turned(self) -> "Factor":
+    def turned(self) -> Factor:
         """On the other side of its knot, or outside its set."""
         kind = {ABOVE: BELOW, BELOW: ABOVE, RISE: FALL, FALL: RISE}.get(self.kind, self.kind)
         return self._replace(kind=kind, members=tuple(not member for member in self.members))

@@ -71,7 +71,7 @@ class _Responses:
     """Each level's regression on a constant, the score and its exponential, shrunk toward what the levels share."""
 
     def __init__(self, sample: Sample, score: Floats, steps: int = 4):
-        self.ceiling = min(score.max() + 0.5, 20)
+        self.ceiling = min(float(score.max() + 0.5), 20)
         raw = np.array([np.ones(len(score)), score, np.exp(np.minimum(score, self.ceiling)), sample.y])
         spread = raw[1:3].std(axis=1) + 1e-6
         self.standardise = np.diag([1, *1 / spread])

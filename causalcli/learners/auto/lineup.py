@@ -106,7 +106,7 @@ class _Contest:
         expected: Floats,
         fold_models: Sequence[Predictor],
         rows: Ints | None = None,
-    ) -> "_Contest":
+    ) -> _Contest:
         """`held_out` has the terms' out-of-fold means, and `expected` each row's expected exposure."""
         rows = np.arange(len(sample)) if rows is None else rows
         rows = rows[sample_rows(len(rows), FITTING_ROWS // 4, sample.seed)]

@@ -86,7 +86,7 @@ def _overlap(task: Task, sample: Sample, link: Link, rows: Bools, anchor: Candid
         assert isinstance(model, Expansion)
         return Anchored(inputs, model, blended([anchor], [1], without_fold), task.propensity.model)
 
-    part = Part(anchored(found.model), list(map(anchored, found.fold_models, range(sample.n_folds))))
+    part = Part(anchored(found.model), list(map(anchored, found.fold_models, range(sample.n_folds), strict=True)))
     out_of_fold = cross_predict(part.fold_models, task.study.x, sample.folds, np.empty_like(anchor.out_of_fold))
     parts = [(part, np.eye(sample.n_levels))]
     return Candidate("overlap", parts, out_of_fold, anchored(found.draws), anchored(found.rivals), alternative=anchor)

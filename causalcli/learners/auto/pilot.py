@@ -33,7 +33,7 @@ def links_for(study: Study, centre: float, scale: float, spacing: int) -> dict[s
     elif study.y.min() >= 0 and centre > 0:
         # A mean shows only in as many rows as lie between two spikes, and cannot be far above the most that they hold.
         highest = np.sort(study.y)[-max(spacing, 1) :].mean()
-        ceiling = float(np.log(max(highest / centre, 1))) + 0.5
+        ceiling = float(np.log(max(float(highest / centre), 1))) + 0.5
         links["multiplicative"] = Link(np.tile([[-centre], [0], [centre]], study.n_levels) / scale, ceiling=ceiling)
     return links
 

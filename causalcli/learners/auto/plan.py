@@ -4,25 +4,24 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from causalcli import workers
 
-Piece = TypeVar("Piece")
-Result = TypeVar("Result", covariant=True)
-
 
 @dataclass(frozen=True)
-class Plan(Generic[Result]):
+class Plan[Result]:
     jobs: Sequence[Callable[[], Any]]
     finish: Callable[[list[Any]], Result]
 
 
-def single(job: Callable[[], Result]) -> Plan[Result]:
+def single[Result](job: Callable[[], Result]) -> Plan[Result]:
     return Plan([job], lambda pieces: pieces[0])
 
 
-def by_fold(job: Callable[[int], Piece], folds: Iterable[int], finish: Callable[[list[Piece]], Result]) -> Plan[Result]:
+def by_fold[Piece, Result](
+    job: Callable[[int], Piece], folds: Iterable[int], finish: Callable[[list[Piece]], Result]
+) -> Plan[Result]:
     return Plan([partial(job, fold) for fold in folds], finish)
 
 

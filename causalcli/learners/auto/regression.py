@@ -43,7 +43,7 @@ class RegressionLayout:
         rows = np.arange(len(sample)) if rows is None else rows
         gram = np.zeros((len(self.curve) + 1,) * 2)
         loadings = self.loadings.astype(np.float32)
-        kind = float_for(weight.sum() / (sample.noise + 1e-300))
+        kind = float_for(float(weight.sum()) / (sample.noise + 1e-300))
         target, root = target.astype(kind), np.sqrt(weight).astype(kind)
         for block in blocks(len(rows), BLOCK_ROWS):
             at = rows[block]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from causalcli.arrays import Floats, Ints, at_level, sample_rows
 from causalcli.predictors.expansion import Expansion, Link
 from causalcli.predictors.predictor import Predictor, cross_predict
 from causalcli.study.doses.scale import DoseScale
-
-Model = TypeVar("Model", bound=Predictor, covariant=True)
 
 GLANCE_ROWS, TUNING_ROWS, FITTING_ROWS = 5000, 20_000, 200_000
 """Enough to see the columns' spread; to settle a choice; and to leave a model of fixed size with more bias than
@@ -68,27 +66,29 @@ class Sample:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Ints) -> "Sample":
+    def take(self, rows: Ints) -> Sample:
         names = ("x", "level", "y", "weight", "folds", "slope", "exposure")
         return replace(
             self, **{name: values.take(rows, axis=0) for name in names if (values := getattr(self, name)) is not None}
         )
 
-    def thinned(self, limit: int) -> "Sample":
+    def thinned(self, limit: int) -> Sample:
         """About `limit` rows. A rare level loses fewer or none, which biases no level's mean."""
         if len(self) <= limit:
             return self
         counts = np.bincount(self.level)
         kept = np.maximum(counts * limit // len(self), limit // (4 * self.n_levels))
         by_level = (np.flatnonzero(self.level == level) for level in range(len(counts)))
-        rows = [own[sample_rows(len(own), count, self.seed)] for own, count in zip(by_level, kept, strict=True)]
+        rows = [
+            own[sample_rows(len(own), count, self.seed)] for own, count in zip(by_level, kept.tolist(), strict=True)
+        ]
         return self.take(np.sort(np.concatenate(rows)))
 
-    def without(self, fold: int) -> "Sample":
+    def without(self, fold: int) -> Sample:
         """The other folds' rows, to be fitted as a whole."""
         return replace(self.take(np.flatnonzero(self.folds != fold)), n_folds=0)
 
-    def with_columns_of(self, other: "Sample") -> "Sample":
+    def with_columns_of(self, other: Sample) -> Sample:
         return replace(self, x=other.x, categories=other.categories, inputs=other.inputs)
 
     def observed(self, by_level: Floats) -> Floats:
@@ -146,7 +146,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class CandidateFit(Generic[Model]):
+class CandidateFit[Model: Predictor]:
     name: str
     model: Model
     fold_models: Sequence[Model]

@@ -32,10 +32,10 @@ class Moments:
     rows: float
     """The number of independent rows that they are worth."""
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(self.gram + other.gram, self.rows + other.rows)
 
-    def __sub__(self, other: "Moments") -> "Moments":
+    def __sub__(self, other: Moments) -> Moments:
         return Moments(self.gram - other.gram, self.rows - other.rows)
 
 
@@ -87,7 +87,7 @@ def shrink(
     information = moments.gram.diagonal()[:-1].max() + 1e-8
     prior_uncertainty: Floats = np.zeros(len(group))
     for _ in range(steps):
-        grid = np.geomspace(min(0.3 * fit.noise / information, 0.01), 3, GRID)
+        grid = np.geomspace(min(float(0.3 * fit.noise / information), 0.01), 3, GRID)
         grid[0] /= 100
         variance, prior_uncertainty = _matched(fit, grid, group, family)
         fit = solve(moments, np.where(group == 0, UNSHRUNK, variance**0.75 * fit.variance**0.25), fit.noise)

@@ -79,7 +79,7 @@ def bin_outcomes(y: Floats) -> Bins:
 
 
 def _can_halve(values: Floats, rows: int) -> bool:
-    return len(values) >= min(FEWEST_ROWS_TO_HALVE, rows / 4) and values.min() < values.max()
+    return len(values) >= min(FEWEST_ROWS_TO_HALVE, rows / 4) and bool(values.min() < values.max())
 
 
 def _upper_half(values: Floats) -> Bools:

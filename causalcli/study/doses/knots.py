@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.interpolate import CubicSpline
 
 from causalcli.arrays import Floats, sample_rows
 from causalcli.errors import DataError, UsageError
@@ -133,7 +134,7 @@ def _rounded_quantiles(doses: Floats) -> Floats:
     slack = np.minimum(slack, np.abs(exact) / 2)  # Zero may be a heap, and so is not rounded to.
     low, high = exact - slack, exact + slack
     high[0], low[-1] = exact[0], exact[-1]
-    return np.array(list(map(roundest, low.tolist(), high.tolist(), exact.tolist())))
+    return np.array(list(map(roundest, low.tolist(), high.tolist(), exact.tolist(), strict=True)))
 
 
 def _warp(doses: Floats, quantiles: Floats) -> Warp:
@@ -191,8 +192,6 @@ def _without_sparse_knots(knots: Floats, control: float | None, warp: Warp, dose
 
 def _spline(places: Floats, values: Floats) -> Floats:
     """An end that lies far out gets no bend, since a cubic would swing wildly on the way there."""
-    from scipy.interpolate import CubicSpline
-
     spacings = np.diff(places)
     free = len(spacings) > 3 and max(spacings[0] / spacings[1], spacings[-1] / spacings[-2]) < 2
     return CubicSpline(places, values, bc_type="not-a-knot" if free else "natural").c

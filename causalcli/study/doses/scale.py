@@ -70,7 +70,7 @@ class DoseScale:
         """The knots but the heap, from the lowest dose."""
         return np.array([knot for knot in np.argsort(self.knots) if knot != self.heap])
 
-    def reporting(self, doses: Floats | tuple[float, ...], flag: str = "--at") -> "DoseScale":
+    def reporting(self, doses: Floats | tuple[float, ...], flag: str = "--at") -> DoseScale:
         """The control is always reported, and first."""
         doses = np.array(doses, float)
         if (far := self.beyond(doses)).any():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from causalcli.arrays import Floats, Ints, centred_ranks
 
@@ -124,6 +125,4 @@ def typical_size(codes: Ints, count: Floats | None) -> float:
 
 
 def _p_value(mean_square: float, freedom: float) -> float:
-    from scipy.special import chdtrc
-
     return float(chdtrc(freedom, mean_square * freedom)) if freedom > 0 else 1.0

@@ -53,7 +53,7 @@ def are_units(codes: Ints, level: Ints) -> bool:
         return False
     by_level = [np.bincount(codes[level == each]) for each in np.unique(level)]
     several = all(np.count_nonzero(own) >= FEWEST_UNITS and own.max() < 0.7 * own.sum() for own in by_level)
-    return several and sum(own.max() > 1 for own in by_level) > 1
+    return several and sum(int(own.max()) > 1 for own in by_level) > 1
 
 
 def comes_in_spells(codes: Ints, level: Ints) -> bool:

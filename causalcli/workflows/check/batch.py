@@ -33,7 +33,7 @@ class Survey:
     unsupported_share: float | None
 
     @classmethod
-    def of(cls, table: Table, model: Model) -> "Survey":
+    def of(cls, table: Table, model: Model) -> Survey:
         names, histograms = model.encoding.names, model.training.profile.histograms
         batches = CovariateBatches(table, model.encoding, lenient=True)
         rows = unsupported = 0

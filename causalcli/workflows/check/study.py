@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from causalcli.arrays import Floats
 from causalcli.designs.design import Design
@@ -93,12 +94,12 @@ def _events(facts: Facts) -> Check | None:
         return None
     tallies = np.array([study.tally(study.y == value) for value in (1, 0)])
     value, level = np.unravel_index(tallies.argmin(), tallies.shape)
-    label = quoted(facts.inputs.encoding.assigned[level])
+    label, fewest = quoted(facts.inputs.encoding.assigned[level]), int(tallies.min())
     return graded(
         "events",
-        f"The fewest: {label} has {counted(tallies.min())} with the outcome {1 - value}.",
+        f"The fewest: {label} has {counted(fewest)} with the outcome {1 - value}.",
         "The intervals allow for that, and will be wide. Collect more rows, or use a commoner outcome.",
-        warn=tallies.min() < FEW_EVENTS,
+        warn=fewest < FEW_EVENTS,
     )
 
 
@@ -108,8 +109,6 @@ def _outliers(facts: Facts) -> Check | None:
 
 
 def _missing_outcomes(facts: Facts) -> Check:
-    from scipy.special import chdtrc
-
     labels = facts.inputs.encoding.assigned
     missing, rows = np.array([(each.missing_outcomes, each.rows) for each in facts.overlaps]).T
     overall, shares = missing.sum() / rows.sum(), missing / rows
@@ -134,7 +133,7 @@ def _missing_values(facts: Facts) -> Check:
         "gaps",
         worst if facts.missing.any() else "No covariate has missing values.",
         "A confounder is adjusted for only where it is known. Fill it in at the source.",
-        warn=facts.missing.max() > MISSING_VALUES,
+        warn=float(facts.missing.max()) > MISSING_VALUES,
     )
 
 
@@ -198,7 +197,7 @@ def _follow_up(facts: Facts) -> Check | None:
         f"{quoted(labels[events.argmin()])} has the fewest events by the horizon, {events.min():,}, and"
         f" {quoted(labels[censored.argmax()])} the most rows censored before it, {censored.max():.0%}.",
         "The effects rest on few events, or much on the models of censoring. Try another --horizon.",
-        warn=events.min() < FEW_EVENTS or censored.max() > CENSORED,
+        warn=bool(events.min() < FEW_EVENTS or censored.max() > CENSORED),
     )
 
 

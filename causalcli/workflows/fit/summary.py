@@ -67,7 +67,7 @@ def summary_of(inputs: Inputs, task: Task, learnt: Fit) -> Summary:
         control=encoding.labels[0],
         control_rows=counts[0],
         rows=study.people,
-        levels=list(map(LevelSummary, encoding.labels[1:], counts[1:])),
+        levels=list(map(LevelSummary, encoding.labels[1:], counts[1:], strict=True)),
         learner=options.learner,
         base=(options.base or DEFAULT_BASE) if "base" in learner.uses else None,
         features=list(encoding.names),

@@ -31,7 +31,7 @@ class Candidate:
     """This and the next two are as in CandidateFit."""
     handicap: float = 0.0
     tree_like: bool = False
-    alternative: "Candidate | None" = None
+    alternative: Candidate | None = None
     """Another that fits the rows as well, and is as likely to be right where the two differ."""
 
 

@@ -29,11 +29,11 @@ class Errors:
     rows: float
     """The number of independent rows that they are worth."""
     handicaps: Floats
-    of_outcomes: "Errors | None" = None
+    of_outcomes: Errors | None = None
     """If these are the errors of effects: those that set the candidates' priors."""
 
     @staticmethod
-    def of(sample: Sample, candidates: Sequence[Candidate], predictions: Sequence[Floats]) -> "Errors":
+    def of(sample: Sample, candidates: Sequence[Candidate], predictions: Sequence[Floats]) -> Errors:
         errors = np.column_stack([(sample.y - each) * np.sqrt(sample.weight / len(sample)) for each in predictions])
         by_fold = (errors[sample.folds == fold] for fold in range(sample.n_folds))
         grams = np.array([rows.T @ rows for rows in by_fold])
@@ -75,7 +75,7 @@ def outcome_errors(sample: Sample, candidates: Sequence[Candidate]) -> Errors:
     return Errors.of(sample, candidates, [sample.observed(candidate.out_of_fold) for candidate in candidates])
 
 
-def effect_errors(outcomes: "HeldOutBlend", expected: Floats, comparable: Bools) -> Errors:
+def effect_errors(outcomes: HeldOutBlend, expected: Floats, comparable: Bools) -> Errors:
     """The R-loss, which judges a candidate's effects on top of the best baseline instead of its own.
 
     It is weak, and blind where a level is never given. So a candidate that fits the outcome worse starts with a lower

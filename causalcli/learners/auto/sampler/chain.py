@@ -75,7 +75,7 @@ class Chain:
             some = sample_rows(len(rows), FITTING_ROWS // 2, int(self.random.integers(2**31)))
             residuals = Residuals(rows[some], (weight * (target - fitted))[some], weight[some])
             pool = propose([term for term, _, _ in self.held], self.histograms, residuals, self.loadings, self.random)
-            variances = np.geomspace(min(8 / weight.sum(), 0.05), 2, SIZES)
+            variances = np.geomspace(min(float(8 / weight.sum()), 0.05), 2, SIZES)
             sweeps += self._sample(
                 pool,
                 self._moments(rows, pool, target - fitted, weight),
@@ -103,9 +103,9 @@ class Chain:
     def _moments(self, seen: Ints, pool: list[Term], residual: Floats, weight: Floats) -> RegressorPool:
         """The sums are kept by level, so a dose's target is the last fit at its nearest knot, plus its residual."""
         basis, count = self.knots.basis(pool), self.sample.n_levels
-        kind = float_for(weight.sum())
+        kind = float_for(float(weight.sum()))
         grams, cross = np.zeros((count, len(pool), len(pool))), np.zeros((count, len(pool)))
-        starts = np.searchsorted(self.sample.level[seen], np.arange(count + 1))
+        starts = np.searchsorted(self.sample.level[seen], np.arange(count + 1)).tolist()
         root, pull = np.sqrt(weight).astype(kind), (np.sqrt(weight) * residual).astype(kind)
         for level in range(count):
             for block in blocks(starts[level + 1] - starts[level], BLOCK_ROWS):

@@ -79,7 +79,7 @@ class GibbsSampler:
     def sweep(self, log_odds: Floats, variances: Floats, chances: Floats, random: np.random.Generator) -> None:
         """Refill every slot but the first. For each, `log_odds` has the kept regressors' priors against none."""
         running: Floats | None = None
-        for slot in random.permutation(np.arange(1, len(self.held))):
+        for slot in random.permutation(np.arange(1, len(self.held))).tolist():
             if (before := self.held[slot]) != EMPTY:
                 self._empty(slot)
                 running = None
@@ -108,7 +108,7 @@ class GibbsSampler:
 
     def _fill(self, slot: int, regressor: int, variance: float) -> None:
         vector = -self.table[:, regressor] @ self.table
-        vector[: self.target] += self.pool.row(self.kept[regressor])[self.kept]
+        vector[: self.target] += self.pool.row(int(self.kept[regressor]))[self.kept]
         vector[self.target] += self.raw_cross[regressor]
         vector[self.target + 1 + slot] = 1
         self.table[slot] = vector / np.sqrt(max(vector[regressor], 0) + self.floor[regressor] + 1 / variance)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from operator import and_
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from causalcli.learners.auto.hinge_basis import ABOVE, AMONG, FALL, LINE, RISE, 
 from causalcli.learners.auto.sample import MAX_COLUMNS, TUNING_ROWS
 from causalcli.learners.auto.sampler.histograms import Histograms, Residuals
 from causalcli.learners.auto.sampler.prior import MAX_FACTORS, column_chances
-
-Item = TypeVar("Item")
 
 PARENTS, PROPOSALS = 14, 30
 """Terms to extend in a round; and extensions to keep, and terms to edit. The pool then holds a few hundred."""
@@ -55,8 +52,8 @@ def propose(
     return list(dict.fromkeys(pool + edited))
 
 
-def _some(items: Sequence[Item], count: int, random: np.random.Generator) -> list[Item]:
-    return [items[i] for i in random.permutation(len(items))[:count]]
+def _some[Item](items: Sequence[Item], count: int, random: np.random.Generator) -> list[Item]:
+    return [items[i] for i in random.permutation(len(items))[:count].tolist()]
 
 
 def _children(parent: Term, factor: Factor, histograms: Histograms) -> list[Term]:
@@ -64,7 +61,9 @@ def _children(parent: Term, factor: Factor, histograms: Histograms) -> list[Term
     for own in parent:
         if own.kind == AMONG and own.column == factor.column:
             # Narrowing a set gives another set, and narrowing its outside widens it.
-            narrowed = [own._replace(members=tuple(map(and_, own.members, side.members))) for side in factors]
+            narrowed = [
+                own._replace(members=tuple(map(and_, own.members, side.members, strict=True))) for side in factors
+            ]
             factors = [*narrowed, *(each.turned() for each in narrowed)]
             parent = tuple(other for other in parent if other != own)
     return [tuple(sorted((*parent, each))) for each in factors]
