@@ -45,7 +45,7 @@ class Simulation:
     rows: int
     control: str
     levels: list[TrueEffect]
-    realism: Realism | None
+    realism: "Realism | None"  # noqa: UP037  (--require reads the hints, and supplies this name)
     notices: list[Notice]
 
 

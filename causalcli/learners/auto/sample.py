@@ -163,7 +163,7 @@ class CandidateFit[Model: Predictor]:
 
 def float_for(information: float) -> type[np.floating[Any]]:
     """Single precision is twice as fast, and will do while rounding a sum of precisions loses less than 1."""
-    return np.float32 if information * np.finfo(np.float32).eps < 1 else np.float64
+    return np.float32 if information * float(np.finfo(np.float32).eps) < 1 else np.float64
 
 
 def rounding_of(kind: type[np.floating[Any]]) -> float:
