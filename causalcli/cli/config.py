@@ -8,7 +8,7 @@ lazy import tomllib
 import typer
 
 from causalcli.errors import UsageError
-lazy from causalcli.cli.main import COMMANDS
+lazy from causalcli.cli import main
 
 
 def load_config(context: typer.Context, path: Path | None) -> Path | None:
@@ -39,7 +39,7 @@ def _settings(path: Path, command: str | None) -> dict[str, Any]:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UsageError(f"--config {path} cannot be read as TOML: {error}") from error
-    sections = {name: settings.pop(name) for name in COMMANDS if isinstance(settings.get(name), dict)}
+    sections = {name: settings.pop(name) for name in main.COMMANDS if isinstance(settings.get(name), dict)}
     return settings | sections.get(str(command), {})
 
 
