@@ -13,7 +13,8 @@ LISTING = "\n".join(
     for kind, own in PEERS.items()
 )
 HELP = f"""\
-PEER_PYTHON belongs to an environment of the peers' own, which does not need causalcli:
+PEER_PYTHON belongs to an environment of the peers' own, which does not need causalcli. Make it with Python 3.13,
+for which they all have builds:
 
     python -m venv ~/peers && ~/peers/bin/pip install econml causalml stochtree lightgbm pyarrow
 
