@@ -32,13 +32,16 @@ COMMANDS = [
     *(f"{FIT} --learner {name}" for name in ("linear", "iptw", "psm", "knn", "forest-embedding")),
 ]
 THROUGH_PYTHON = """
-import sys, time, pandas, causalcli
+import sys, time, timeit, pandas, causalcli
 table = pandas.read_parquet(sys.argv[1])
 start = time.perf_counter()
 model = causalcli.fit(table, features="all", learner=sys.argv[2])
 fitted = time.perf_counter()
 model.predict(table)
-print(f"{fitted - start:.1f} s | {time.perf_counter() - fitted:.2f} s", end="")
+predicted = time.perf_counter()
+record = table.iloc[0].to_dict()
+one = timeit.timeit(lambda: model.predict_one(record), number=100) / 100
+print(f"{fitted - start:.1f} s | {predicted - fitted:.2f} s | {1000 * one:.1f} ms", end="")
 """
 
 
@@ -90,7 +93,7 @@ def sharing(folder):
 
 
 def api(folder):
-    row("rows", "learner", "fit", "predict")
+    row("rows", "learner", "fit", "predict", "predict_one")
     for rows in (10_000, 100_000):
         for learner in ("auto", "dr"):
             command = [sys.executable, "-c", THROUGH_PYTHON, simulated(folder, rows, seed=SEED), learner]
