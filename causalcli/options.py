@@ -64,6 +64,10 @@ class ReadOptions:
     sheet: Annotated[str | None, read_flag("The sheet of a workbook. Default: the first.", "NAME")] = None
 
 
+class Unstated(str):
+    """A column's default name. A model's own name replaces it, but not the same name if that was typed."""
+
+
 @dataclass(frozen=True)
 class StudyOptions:
     treatment: Annotated[
@@ -71,8 +75,10 @@ class StudyOptions:
         column_flag(
             "What each row was given. Several columns are combined.", "COLUMN", short="-t", takes="str | Sequence[str]"
         ),
-    ] = "treatment"
-    outcome: Annotated[str, column_flag("A number or yes/no, measured afterwards.", "COLUMN", short="-y")] = "outcome"
+    ] = Unstated("treatment")
+    outcome: Annotated[str, column_flag("A number or yes/no, measured afterwards.", "COLUMN", short="-y")] = Unstated(
+        "outcome"
+    )
     features: Annotated[
         tuple[str, ...],
         column_flag(

@@ -127,6 +127,25 @@ def test_one_record_is_scored_like_a_row(model):
         model.predict_one(rows.to_dict("list"))
 
 
+def test_evaluate_takes_a_default_name_that_is_typed():
+    table = TABLE.assign(visits=1 - TABLE.outcome)
+    model = causalcli.fit(table, outcome="visits", features=COVARIATES, **QUICK)
+    expected = causalcli.evaluate(TABLE.assign(visits=TABLE.outcome), model)["levels"][0]["ate"]
+    assert causalcli.evaluate(table, model, outcome="outcome")["levels"][0]["ate"] == expected
+    assert causalcli.evaluate(table, model)["levels"][0]["ate"] * expected < 0
+
+
+def test_a_fraction_is_no_capacity(model):
+    with pytest.raises(UsageError, match=r"For a share, write 2\.5%"):
+        model.predict(TABLE, recommend=True, capacity={"call": 0.025})
+
+
+def test_load_recognises_a_pickled_model(model, tmp_path):
+    (tmp_path / "m.pkl").write_bytes(pickle.dumps(model))
+    with pytest.raises(causalcli.ModelError, match=r"pickle\.load"):
+        causalcli.load(tmp_path / "m.pkl")
+
+
 def test_a_notebook_shows_labels_as_text():
     table = TABLE.assign(treatment=TABLE.treatment.replace("call", "<b>$call"))
     shown = causalcli.fit(table, features="all", **QUICK)._repr_html_()
@@ -155,7 +174,7 @@ class TestEstimator:
 
     def test_frames_are_matched_by_name_and_rows_by_place(self, model):
         table = TABLE.set_axis(-TABLE.index)
-        estimator = CateEstimator(**QUICK).fit(table[COVARIATES], TABLE.outcome, TABLE.treatment.tolist())
+        estimator = CateEstimator(**QUICK).fit(table[COVARIATES], table.outcome, TABLE.treatment.tolist())
         assert np.array_equal(estimator.predict(TABLE[COVARIATES[::-1]]), model.predict(TABLE))
         assert np.array_equal(estimator.predict(TABLE[COVARIATES].to_numpy()), model.predict(TABLE))
 
@@ -182,9 +201,34 @@ class TestEstimator:
         with pytest.raises(causalcli.UsageError, match="enable_metadata_routing"):
             CateEstimator(**QUICK).fit(X, Y, GIVEN).score(X, Y)
 
-    def test_a_series_in_another_order_is_refused(self):
-        with pytest.raises(causalcli.DataError, match="another order"):
-            CateEstimator(**QUICK).fit(pd.DataFrame(X).add_prefix("c"), pd.Series(Y)[::-1], GIVEN)
+    def test_indexes_must_agree(self):
+        frame, y = pd.DataFrame(X), pd.Series(Y)
+        for arguments in [(frame, y[::-1], GIVEN), (frame[:-1], y[1:], GIVEN[:-1]), (X, y[::-1], pd.Series(GIVEN))]:
+            with pytest.raises(DataError, match="different indexes"):
+                CateEstimator(**QUICK).fit(*arguments)
+        backwards = CateEstimator(**QUICK).fit(X[::-1], y[::-1], GIVEN[::-1])
+        assert np.abs(backwards.predict(X) - 1 - X[:, 0]).mean() < 0.1
+
+    def test_numbered_columns_are_matched_by_label(self):
+        estimator = CateEstimator(**QUICK).fit(frame := pd.DataFrame(X), Y, GIVEN)
+        assert np.array_equal(estimator.predict(frame[[2, 0, 1]]), estimator.predict(X))
+
+    def test_a_weight_can_be_a_covariate_too(self):
+        frame = pd.DataFrame(X).add_prefix("c").assign(people=np.arange(len(X)) % 4 + 1)
+        estimator = CateEstimator(**QUICK).fit(frame, Y, GIVEN, sample_weight=frame.people)
+        assert estimator.model_.summary["features"] == frame.columns.tolist()
+        with pytest.raises(UsageError, match="fitted with `sample_weight`"):
+            estimator.score(frame, Y, GIVEN)
+
+    def test_a_masked_outcome_is_missing(self):
+        hidden = np.arange(len(Y)) % 10 == 0
+        outcomes = np.ma.array(np.where(hidden, -999, Y), mask=hidden), np.where(hidden, np.nan, Y)
+        assert np.array_equal(*(CateEstimator(**QUICK).fit(X, y, GIVEN).predict(X) for y in outcomes))
+
+    def test_score_takes_arrays_after_named_series(self):
+        y, arm = pd.Series(Y, name="sales"), pd.Series(GIVEN, name="arm")
+        estimator = CateEstimator(**QUICK).fit(X, y, arm)
+        assert estimator.score(X, Y, GIVEN) == estimator.score(X, y, arm)
 
     def test_intervals(self):
         estimator = CateEstimator(no_summary=True).fit(X, Y, GIVEN)

@@ -169,3 +169,12 @@ def test_the_command_takes_a_model_and_writes_json_and_reports(tmp_path, monkeyp
     assert "either those options or -m" in run("policy", "t.csv", "-m", "m.pkl", "-x", "age").stderr
     assert "--bins" in run("policy", "t.csv", "-t", "score", "-x", "age").stderr
     assert ".sql or .json" in run("policy", "t.csv", "-x", "age", "-o", "r.txt").stderr
+
+
+def test_a_model_fixes_the_covariates():
+    table = study(lambda t: t.score, 1000)
+    model = causalcli.fit(table.assign(note=1.0), exclude="note", **QUICK)
+    later = table.assign(spent=table.outcome + np.random.default_rng(0).normal(size=len(table)))
+    assert causalcli.policy(later, model) == causalcli.policy(table, **QUICK)
+    with pytest.raises(causalcli.DataError, match="no column 'age'"):
+        causalcli.policy(table.drop(columns="age"), model)

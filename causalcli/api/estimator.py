@@ -1,6 +1,7 @@
 """`fit` and `predict` under scikit-learn's conventions."""
 
 import inspect
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from causalcli.declaration import options_of
 from causalcli.errors import DataError, UsageError
 from causalcli.tables.names import Header
 
+_ROLES = {"y": "outcome", "treatment": "treatment", "sample_weight": "weight", "groups": "cluster"}
+_ROLES |= {name: name for name in ("count", "instrument", "event")}
 # These are arguments of the methods, or files to write.
 _NOT_PARAMETERS = ("treatment", "outcome", "weight", "count", "instrument", "event", "report", "against")
 _OPTIONS = {each.name: each for each in options_of(inspect.unwrap(fit)) if each.name not in _NOT_PARAMETERS}
@@ -24,7 +27,7 @@ _OPTIONS = {each.name: each for each in options_of(inspect.unwrap(fit)) if each.
 class CateEstimator(BaseEstimator):  # type: ignore[misc]
     """Conditional average treatment effects, as a scikit-learn estimator.
 
-    The parameters are the keywords of `causalcli.fit`, except that every column of X is a covariate by default.
+    The parameters are the keywords of `causalcli.fit`, except that `features` is "all" by default.
 
     >>> effects = CateEstimator(learner="auto").fit(X, y, treatment).predict(X_new)
 
@@ -65,16 +68,18 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """X is an array or a DataFrame. The others each have a value for every row, or name a column of X.
 
-        Rows are matched by position. `groups` are clusters of dependent rows. For the last three, see `causalcli.fit`.
+        Rows are matched by position, so Series and frames must share one index. `groups` are clusters of dependent
+        rows. For the last three, see `causalcli.fit`.
         """
         frame = _frame(X)
-        table, roles = _with_roles(frame, y, treatment, sample_weight, groups, count, instrument, event)
+        table, roles = _with_roles(frame, _arguments(X, y, treatment, sample_weight, groups, count, instrument, event))
         self.model_ = fit(
             table, **self.get_params() | {"features": "all" if self.features is None else self.features} | roles
         )
         self.control_ = self.model_.summary["control"]
         self.levels_ = [each["level"] for each in self.model_.summary["levels"]]
         self.n_features_in_ = frame.shape[1]
+        self._roles, self._labels = roles, X.columns if isinstance(X, pd.DataFrame) else None
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(X):
             self.feature_names_in_ = frame.columns.to_numpy(object)
@@ -107,7 +112,11 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
                 "score needs `treatment`. In a search or a cross-validation, first call"
                 " sklearn.set_config(enable_metadata_routing=True)."
             )
-        table, roles = _with_roles(self._as_fitted(X), y, treatment, sample_weight, groups, count, instrument, event)
+        given = _arguments(X, y, treatment, sample_weight, groups, count, instrument, event)
+        table, roles = _with_roles(self._as_fitted(X), given)
+        for argument, keyword in _ROLES.items():
+            if keyword in self._roles and keyword not in roles and self._roles[keyword] not in table:
+                raise UsageError(f"The estimator was fitted with `{argument}`. Give that to score too.")
         return float(evaluate(table, self.model_, jobs=self.jobs, **roles)["mean_loss_gain"]["value"])
 
     def __sklearn_tags__(self) -> Any:
@@ -123,8 +132,10 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
         return effects[:, 0] if len(self.levels_) == 1 else effects
 
     def _as_fitted(self, X: Any) -> pd.DataFrame:
-        """Columns are matched by name if both tables have names, and otherwise by place."""
+        """Columns are matched by label if both tables have labels, and otherwise by place."""
         check_is_fitted(self)
+        if isinstance(X, pd.DataFrame) and self._labels is not None and set(X.columns) == set(self._labels):
+            X = X[self._labels] if X.columns.is_unique else X
         frame, names = _frame(X), getattr(self, "feature_names_in_", None)
         if names is not None and _has_names(X):
             return frame
@@ -156,24 +167,36 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis([f"x{column}" for column in range(frame.shape[1])], axis=1)
 
 
-def _with_roles(frame: pd.DataFrame, *given: Any) -> tuple[pd.DataFrame, dict[str, str]]:
-    """One table, and the keywords that name its columns. `given` is in the order of the arguments of `fit`."""
+def _arguments(X: Any, *values: Any) -> dict[str, Any]:
+    """Those that were given, by name. `values` is in the order of the arguments of `fit`."""
+    given = dict(zip(_ROLES, values, strict=True))
+    indexed = [(name, each) for name, each in {"X": X, **given}.items() if isinstance(each, pd.Series | pd.DataFrame)]
+    for (name, one), (other_name, other) in pairwise(indexed):
+        if len(one) == len(other) and not one.index.equals(other.index):
+            raise DataError(
+                f"{name} and {other_name} have different indexes, so their rows may be in another order. Give them"
+                " the same index. If the rows do match by position, give arrays, such as y.to_numpy()."
+            )
+    return {name: each for name, each in given.items() if each is not None or name in ("y", "treatment")}
+
+
+def _with_roles(frame: pd.DataFrame, given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """One table, and the keywords that name its columns."""
     table, roles = frame.copy(deep=False), {}
-    arguments = ("y", "treatment", "sample_weight", "groups", "count", "instrument", "event")
-    keywords = ("outcome", "treatment", "weight", "cluster", "count", "instrument", "event")
-    for argument, keyword, values in zip(arguments, keywords, given, strict=True):
+    for argument, values in given.items():
+        keyword = _ROLES[argument]
         if isinstance(values, str):
             roles[keyword] = values
-        elif values is not None or keyword in keywords[:2]:
-            column = _column(argument, values, frame.index)
-            # X may hold this very column, which is then no covariate.
-            name = next((name for name, own in frame.items() if own.equals(column)), None)
-            if name is None:
-                name = column.name if isinstance(column.name, str) else keyword
-                while Header("X", list(table.columns)).find(name):
-                    name += "_"
-                table[name] = column.array
-            roles[keyword] = name
+            continue
+        column = _column(argument, values, frame.index)
+        # X may hold this very column, which is then no covariate. A weight, such as a household's size, can be both.
+        name = next((name for name, own in frame.items() if keyword != "weight" and own.equals(column)), None)
+        if name is None:
+            name = column.name if isinstance(column.name, str) else keyword
+            while Header("X", list(table.columns)).find(name):
+                name += "_"
+            table[name] = column.array
+        roles[keyword] = name
     return table, roles
 
 
@@ -183,10 +206,7 @@ def _column(argument: str, values: Any, index: pd.Index) -> pd.Series:
             f"{argument} has the shape {np.shape(values)}. It needs a value for each of X's {len(index):,} rows."
         )
     values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values
-    if not isinstance(values, pd.Series):
-        return pd.Series(
-            np.asarray(values, None if isinstance(values, np.ndarray) else object).ravel(), index
-        ).infer_objects()
-    if not values.index.equals(index) and values.index.isin(index).all():
-        raise DataError(f"{argument} has the rows of X in another order. Give {argument}.loc[X.index], or arrays.")
-    return values.set_axis(index)
+    if isinstance(values, pd.Series):
+        return values.set_axis(index)
+    array = values if isinstance(values, np.ndarray) else np.asarray(values, object)
+    return pd.Series(np.ravel(array), index).infer_objects()

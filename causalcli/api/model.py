@@ -37,7 +37,10 @@ class CateModel:
         return document_of(self._model.summary)
 
     def summary_frame(self) -> pd.DataFrame:
-        """A row for each level but the control. An estimate such as `ratio` also has `ratio_lower` and the like."""
+        """A row for each level but the control. An estimate such as `ratio` also has `ratio_lower` and the like.
+
+        `p_value` tests whether the effect varies between rows, and not whether `ate` is zero.
+        """
         return pd.DataFrame(map(_flat, self.summary["levels"])).set_index("level")
 
     @public

@@ -33,6 +33,10 @@ class Quota:
             raise UsageError(f"{what} is a share of the rows, so it can be 100% at most, and not {typed!r}.")
         return cls(amount / 100, True) if text.endswith("%") else cls(amount, False)
 
+    def refuse_fraction(self, what: str) -> None:
+        if not self.is_share and 0 < self.amount < 1:
+            raise UsageError(f"{what} is a number of rows. For a share, write {100 * self.amount:g}%.")
+
     def of(self, rows: int) -> float:
         return self.amount * rows if self.is_share else self.amount
 
@@ -136,8 +140,10 @@ def objective_for(options: ObjectiveOptions, levels: Levels, stored: int | None)
         raise UsageError(f"The control, {quoted(levels.labels[0])}, takes all the other rows, so it has no --capacity.")
     direction = stated_direction(options) or stored
     budget = None if options.budget is None else Quota.typed("--budget", options.budget)
-    if budget and not budget.is_share and 0 < budget.amount < 1 and not options.cost:
-        raise UsageError(f"Without --cost, --budget is a number of rows. For a share, write {budget.amount:.0%}.")
+    for quota in capacity.values():
+        quota.refuse_fraction("--capacity")
+    if budget and not options.cost:
+        budget.refuse_fraction("Without --cost, --budget")
     return Objective(worth_of(options, direction), costs, budget, direction is not None, True, capacity, columns)
 
 

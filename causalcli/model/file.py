@@ -59,6 +59,8 @@ def bytes_of(path: Path) -> bytes:
             start = file.read(EDGE)
             if MARK.encode() not in start:
                 raise ModelError(f"{path} is not a causalcli model. Give the file that `causalcli fit -o` wrote.")
+            if b"causalcli.api." in start:
+                raise ModelError(f"{path} was written by pickle.dump. Open it with pickle.load, or use model.save.")
             return start + file.read()
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error

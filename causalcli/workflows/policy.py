@@ -26,7 +26,9 @@ from causalcli.options import LearnOptions, ObjectiveOptions, PolicyOptions, Rea
 from causalcli.results.plans import Binned, objective_of, offers_and_effects
 from causalcli.results.selection import with_selected_confounders
 from causalcli.results.vetting import refuse_weak_offer, vetted
+from causalcli.study.batches import open_for
 from causalcli.study.encoding import Encoding
+from causalcli.study.inherited import same_study
 from causalcli.study.loading import open_study, read_study
 from causalcli.study.units import MIN_LEVEL_ROWS
 from causalcli.tables import arrow
@@ -80,9 +82,11 @@ def policy(
     options: PolicyOptions,
 ) -> PolicyResult:
     if model:
-        read, study, learn = _as_fitted(model, read, study, learn)
+        learn = _as_fitted(model, study, learn)
     check_options(learn)
-    table = open_study(source, read, study)
+    table = open_for(model.encoding, source, read) if model else open_study(source, read, study)
+    if model:
+        study = same_study(table, model.encoding, model.summary)
     inputs = with_selected_confounders(vetted(read_study(table, read, study, cost_columns(aim))))
     if inputs.study.scale:
         raise UsageError("A rule assigns levels, and the treatment is a dose. Cut it into levels with --bins N.")
@@ -159,14 +163,7 @@ def _overlap_notices(design: Design, encoding: Encoding) -> list[Notice]:
     return [Notice("poor-overlap", f"{finding} The search counts that against giving it to them.")] * bool(finding)
 
 
-def _as_fitted(
-    model: Model, read: ReadOptions, study: StudyOptions, learn: LearnOptions
-) -> tuple[ReadOptions, StudyOptions, LearnOptions]:
+def _as_fitted(model: Model, study: StudyOptions, learn: LearnOptions) -> LearnOptions:
     if study != StudyOptions() or replace(learn, seed=0) != LearnOptions():
         raise UsageError("-m gives the columns, the design and the learner. Leave out either those options or -m.")
-    read = replace(read, missing=tuple(dict.fromkeys([*model.encoding.missing, *read.missing])))
-    return (
-        read,
-        model.encoding.options,
-        replace(LearnOptions(**model.options), seed=learn.seed or model.options["seed"]),
-    )
+    return replace(LearnOptions(**model.options), seed=learn.seed or model.options["seed"])

@@ -11,7 +11,7 @@ from causalcli.declaration import flag_named
 from causalcli.errors import DataError, UsageError
 from causalcli.model.model import Model
 from causalcli.notices import Notice, stage
-from causalcli.options import EvaluateOptions, ReadOptions, StudyOptions
+from causalcli.options import EvaluateOptions, ReadOptions, StudyOptions, Unstated
 from causalcli.results.answers import columns_asked
 from causalcli.results.selection import with_selected_confounders
 from causalcli.study.batches import covariate_columns, open_for
@@ -27,9 +27,10 @@ from causalcli.study.effect_columns import (
     truth_levels,
 )
 from causalcli.study.encoding import Encoding, Novelties
+from causalcli.study.inherited import structural_columns
 from causalcli.study.loading import Inputs, assembled, cache_study, encode_cached, read_study
 from causalcli.study.roles import treatment_columns, with_table_names
-from causalcli.study.structure import ABSORBED, STRUCTURAL, find_structure
+from causalcli.study.structure import find_structure
 from causalcli.study.units import counts_in, find_units, weights_in, with_own_knots
 from causalcli.tables.column import Column
 from causalcli.tables.column_cache import ColumnCache
@@ -131,9 +132,6 @@ def read_under(
     encoding: Encoding, table: Table, also: list[str], optional: bool, summary: Mapping[str, Any] | None = None
 ) -> Reading:
     """Another table of a model's study. If the study is `optional`, a table without a usable one is still read."""
-    left_out, unit = (summary["left_out"], summary.get("cluster")) if summary else ({}, None)
-    structural = (table.find(name) for name, reason in left_out.items() if reason in STRUCTURAL)
-    adjustable: dict[str, Covariate | str] = dict.fromkeys(filter(None, structural), IDENTIFIER)
     names, options = covariate_columns(table, encoding.names), encoding.options
     coded = (name for name, each in zip(names, encoding.covariates, strict=True) if each.kind in ("category", "date"))
     as_typed, cache, found, notices = {*coded, *also}, None, None, []
@@ -141,10 +139,8 @@ def read_under(
         try:
             if not optional or _has_study(table, options):
                 options = with_table_names(table, options, "The model's study needs it.")
-                for name in (name for name, reason in left_out.items() if reason == ABSORBED):
-                    table.require(name, "The model's study compares rows within it, so add it.")
-                if unit and options.cluster is None:
-                    table.require(unit, "The model's study is clustered by it. Add it, or give --cluster.")
+                structural = structural_columns(table, options, summary) if summary else []
+                adjustable: dict[str, Covariate | str] = dict.fromkeys(structural, IDENTIFIER)
                 cache, suspects = cache_study(table, options, [*names, *adjustable, *also], as_typed)
                 encoding = replace(encoding, levels=with_own_knots(cache, encoding.levels, options))
                 units = find_units(cache, encoding.levels, options)
@@ -218,7 +214,9 @@ def _predictions(table: Table) -> dict[str, str]:
 
 def _with_roles(encoding: Encoding, study: StudyOptions) -> Encoding:
     default, trained = asdict(StudyOptions()), asdict(encoding.options)
-    given = {name: value for name, value in asdict(study).items() if value not in (default[name], trained[name])}
+    stated = {name: value for name, value in asdict(study).items() if value != default[name]}
+    stated |= {name: own for name in ("treatment", "outcome") if not isinstance(own := getattr(study, name), Unstated)}
+    given = {name: value for name, value in stated.items() if value != trained[name]}
     if encoding.levels.scale:
         given.pop("dose", None)
     if given.get("control") == encoding.labels[0]:
