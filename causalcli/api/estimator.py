@@ -134,11 +134,12 @@ class CateEstimator(BaseEstimator):  # type: ignore[misc]
     def _as_fitted(self, X: Any) -> pd.DataFrame:
         """Columns are matched by label if both tables have labels, and otherwise by place."""
         check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and self._labels is not None and set(X.columns) == set(self._labels):
-            X = X[self._labels] if X.columns.is_unique else X
-        frame, names = _frame(X), getattr(self, "feature_names_in_", None)
+        names, labels = getattr(self, "feature_names_in_", None), self._labels
         if names is not None and _has_names(X):
-            return frame
+            return _frame(X)
+        if isinstance(X, pd.DataFrame) and labels is not None and X.columns.is_unique and set(X) == set(labels):
+            X = X[labels]  # Labels that are no names, such as 0, 1 and 2.
+        frame = _frame(X)
         if frame.shape[1] != self.n_features_in_:
             raise DataError(f"X has {frame.shape[1]} columns, and the estimator was fitted on {self.n_features_in_}.")
         return _numbered(frame) if names is None else frame.set_axis(names, axis=1)

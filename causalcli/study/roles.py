@@ -46,7 +46,7 @@ def with_table_names(header: Header, options: StudyOptions, reason: str = "") ->
     typed = treatment_columns(header, options)
     treatments = [header.require(name, reason or "Name the treatment with -t.") for name in typed]
     stated = {flag: getattr(options, flag) for flag in OPTIONAL_ROLES} | {"cluster": stated_cluster(options)}
-    named: dict[str, Any] = {"outcome": header.require(str(options.outcome), reason or "Name the outcome with -y.")}
+    named: dict[str, Any] = {"outcome": header.require(options.outcome, reason or "Name the outcome with -y.")}
     named |= {
         flag: header.require(name, reason or f"It is needed for --{flag}.") for flag, name in stated.items() if name
     }

@@ -84,9 +84,11 @@ def policy(
     if model:
         learn = _as_fitted(model, study, learn)
     check_options(learn)
-    table = open_for(model.encoding, source, read) if model else open_study(source, read, study)
     if model:
+        table = open_for(model.encoding, source, read)
         study = same_study(table, model.encoding, model.summary)
+    else:
+        table = open_study(source, read, study)
     inputs = with_selected_confounders(vetted(read_study(table, read, study, cost_columns(aim))))
     if inputs.study.scale:
         raise UsageError("A rule assigns levels, and the treatment is a dose. Cut it into levels with --bins N.")
